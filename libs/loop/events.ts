@@ -1,0 +1,266 @@
+// The stored vocabulary of a task. Logs outlive releases: add types and optional fields, never change one.
+import type { Json, JsonObject } from './json.ts'
+
+export type Effect = 'read' | 'idempotent' | 'write'
+export type Repeat = 'dedupe' | 'once' | 'run' | 'poll'
+export type CallStatus = 'ok' | 'error' | 'denied' | 'skipped' | 'unknown' | 'deduplicated'
+export type RestingStatus = 'completed' | 'blocked' | 'failed' | 'cancelled'
+export type Status = 'queued' | 'running' | 'waiting' | 'awaiting_approval' | RestingStatus
+export type Reason =
+  | 'step_limit'
+  | 'tool_limit'
+  | 'token_limit'
+  | 'cost_limit'
+  | 'time_limit'
+  | 'no_progress'
+  | 'denied'
+  | 'needs_input'
+  | 'agent_missing'
+  | 'tool_failures'
+  | 'checks_failed'
+  | 'model_error'
+  | 'crash_loop'
+
+export type GateKind = 'permission' | 'outcome'
+export type GateStatus = 'pending' | 'approved' | 'denied' | 'resolved' | 'expired' | 'withdrawn'
+export type Decision = 'approve' | 'deny' | 'happened' | 'retry' | 'skip'
+
+export interface Limits {
+  steps: number
+  toolCalls: number
+  tokens: number
+  costUsd?: number
+  seconds: number
+  repeats: number
+  failures: number
+  checkRounds: number
+}
+
+export interface Usage {
+  /** Includes `cachedTokens`. */
+  inputTokens: number
+  cachedTokens: number
+  outputTokens: number
+  /** 0 for a model without a known price. */
+  costUsd: number
+  /** The provider reported nothing, so these are Pawl's own counts. */
+  estimated?: true
+}
+
+/** Where a request's tokens went. The parts do not overlap; `reserved` is kept free for the reply. */
+export interface Breakdown {
+  system: number
+  tools: number
+  history: number
+  results: number
+  reserved: number
+}
+
+/** A turn's trace. `spanId` is that of its root span, which is emitted when the turn ends. */
+export interface Trace {
+  traceId: string
+  spanId: string
+  parentSpanId?: string
+  sampled: boolean
+  traceState?: string
+}
+
+export interface ToolCall {
+  /** The provider's, so possibly empty or repeated. */
+  id: string
+  name: string
+  arguments: string
+}
+
+export interface AssistantMessage {
+  text: string
+  calls: readonly ToolCall[]
+  /** What the provider wants back, such as reasoning. Only `libs/model` looks inside. */
+  native?: JsonObject
+}
+
+/**
+ * - `transient`: worth retrying unchanged.
+ * - `bad_reply`: the model's own fault, such as an empty reply; retried with a word about it.
+ * - `overflow`: the request is too long.
+ * - `permanent`: this model will not answer.
+ */
+export type FailureKind = 'transient' | 'bad_reply' | 'overflow' | 'permanent'
+
+/** A validated call, and what its tool said about it at the time. */
+export interface Intent {
+  tool: string
+  args: JsonObject
+  fingerprint: string
+  effect: Effect
+  repeat: Repeat
+}
+
+/** One start of a call. */
+export interface Attempt extends Intent {
+  call: string
+  /** From 1. */
+  attempt: number
+  /** The tool's `ctx.idempotencyKey`. */
+  key: string
+  /** The fingerprint that the model asked for, where a person corrected the arguments. */
+  asked?: string
+}
+
+/** Why nobody knows how a write ended. */
+export type DoubtCause = 'died' | 'threw' | 'timeout' | 'cancelled'
+
+/** A tool's approval rule, worked out for one call. */
+export interface GatePolicy {
+  /** Absent: anyone whose role may decide. */
+  approvers?: readonly string[]
+  quorum: number
+  excludeSubmitter: boolean
+  expiresSeconds: number
+  escalate?: { afterSeconds: number; approvers: readonly string[] }
+  covers?: readonly string[]
+  preview?: string
+}
+
+export interface CheckResult {
+  name: string
+  ok: boolean
+  evidence: string
+}
+
+export interface Ending {
+  status: RestingStatus
+  reason: Reason | null
+  output: string
+  result?: Json
+}
+
+/** What is fixed when a task is created. */
+export interface Origin {
+  id: string
+  agent: string
+  input: string
+  owner: string
+  group: string
+  key?: string
+  parent?: string
+  metadata: JsonObject
+  /** Lowers the agent's. */
+  limits?: Partial<Limits>
+}
+
+/** Something that happened, before it has a place in a log. Times are in milliseconds, by Redis's clock. */
+export type Fact =
+  | ({ type: 'task.created'; trace: Trace } & Origin)
+  /** `trace` is there when the message starts a turn. */
+  | { type: 'message.received'; input: string; interrupt?: true; trace?: Trace }
+  /** A worker took up the turn. `instructions` are there the first time only. */
+  | { type: 'turn.started'; limits: Limits; instructions?: string }
+  /** A worker took over from one that was lost. */
+  | { type: 'step.recovered' }
+  | {
+      type: 'model.replied'
+      message: AssistantMessage
+      finishReason: string
+      usage: Usage
+      model: string
+      context: Breakdown
+      /** The last event that the request took in. */
+      seen: number
+      /** How long the call took. */
+      ms: number
+    }
+  | {
+      type: 'model.failed'
+      error: string
+      kind: FailureKind
+      model: string
+      ms: number
+      /** When this model is tried again. Absent: it has failed for good. */
+      retryAt?: number
+      /** The context window that an overflow showed. */
+      window?: number
+      usage?: Usage
+      /** Results of reads that began while the reply was streaming, by fingerprint. */
+      reads?: Readonly<Record<string, string>>
+    }
+  | ({ type: 'tool.started' } & Attempt)
+  | { type: 'tool.waiting'; call: string; signal: string; until: number }
+  /** A write may or may not have happened. */
+  | { type: 'tool.doubted'; call: string; cause: DoubtCause; error: string }
+  /** A doubted write did not happen, and may start again. */
+  | { type: 'tool.cleared'; call: string }
+  | {
+      type: 'tool.finished'
+      call: string
+      tool: string
+      status: CallStatus
+      /** As the model reads it. */
+      result: string
+      /** The uncut result. The store keeps it beside the log, so it is never there when read back. */
+      whole?: string
+      /** How long the tool ran. Absent if no worker saw it run. */
+      ms?: number
+      /** For a valid call that never started. */
+      intent?: Pick<Intent, 'fingerprint' | 'effect' | 'repeat'>
+    }
+  | ({ type: 'tool.settled'; status: 'ok' | 'error'; result: string } & Attempt)
+  | ({
+      type: 'approval.requested'
+      approval: string
+      call: string
+      kind: GateKind
+      policy: GatePolicy
+      expiresAt: number | null
+    } & Intent)
+  | {
+      type: 'approval.decided'
+      approval: string
+      /** Who it counts as: a Slack user and a key may be one person. */
+      by: string
+      decision: Decision
+      comment: string | null
+      remember?: true
+      correction?: { args: JsonObject; policy: GatePolicy }
+    }
+  | { type: 'approval.escalated'; approval: string }
+  | { type: 'approval.reminded'; approval: string }
+  | { type: 'approval.closed'; approval: string; status: Exclude<GateStatus, 'pending'> }
+  | { type: 'signal.received'; name: string; result: string }
+  /** Pawl's own word to the model. With `closing`, it asks for the summary that ends the turn for that reason. */
+  | { type: 'loop.nudged'; text: string; closing?: Reason }
+  /** The model called `finish` or `ask_user`. */
+  | { type: 'answer.proposed'; output: string; result?: Json; question?: true }
+  | ({ type: 'check.ran'; ms: number } & CheckResult)
+  | {
+      type: 'context.compacted'
+      stage: 'cleared' | 'summarised' | 'dropped'
+      /** Messages up to this event are affected. */
+      through: number
+      /** The user's messages among them that stay, by event. */
+      kept?: readonly number[]
+      /** What stands in for the others. */
+      digest?: string
+      /** The model-written part of the digest, which the next summary builds on. */
+      summary?: string
+      tokensBefore: number
+      tokensAfter: number
+    }
+  /** A model call beside the conversation, such as a summary. */
+  | { type: 'model.consulted'; purpose: string; model: string; usage: Usage; ms: number }
+  | ({ type: 'turn.ended' } & Ending)
+
+export interface Envelope {
+  /** From 1, without gaps. */
+  seq: number
+  at: number
+  turn: number
+  /** `user:NAME`, `model`, `worker:ID` or `system`. */
+  actor: string
+  /** When the job that wrote this began. It tells a worker's steps apart, and measures their time. */
+  job?: number
+}
+
+export type TaskEvent = Fact & Envelope
+export type FactOf<Type extends Fact['type']> = Extract<Fact, { type: Type }>
+export type EventOf<Type extends Fact['type']> = FactOf<Type> & Envelope

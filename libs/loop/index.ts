@@ -1,0 +1,7 @@
+export type * from './events.ts'
+export { fingerprint, sha256 } from './fingerprint.ts'
+export { canonical, isJsonObject, type Json, type JsonObject, MAX_DEPTH, nestsTooDeep } from './json.ts'
+export type * from './ports.ts'
+export { Refusal, type RefusalKind } from './refusal.ts'
+export { SetupError } from './setup-error.ts'
+export { bytesFor, excerpt, headAndTail, plural, sliceBytes, tokensIn } from './text.ts'

@@ -1,0 +1,69 @@
+// What the loop needs to be told by the parts that do I/O, as plain data.
+import type { AssistantMessage, DoubtCause, FailureKind, GatePolicy, Intent, Limits, Usage } from './events.ts'
+
+/** What the loop knows of an agent's config. */
+export interface AgentPolicy {
+  limits: Limits
+  /** The first choice, then the fallbacks. */
+  models: readonly [ModelPolicy, ...ModelPolicy[]]
+  /** The size of the tools' definitions. */
+  toolTokens: number
+  resultTokens: number
+  /** The names of its checks. */
+  checks: readonly string[]
+  /** It must answer through `finish`. */
+  needsResult: boolean
+  /** It may call `ask_user`. */
+  asks: boolean
+}
+
+export interface ModelPolicy {
+  name: string
+  contextTokens: number
+  /** Kept free for the reply. */
+  outputTokens: number
+  retries: number
+}
+
+/** A message as it is sent: every call has a unique id, a legal name, an object for arguments, and one result. */
+export type Message =
+  | { role: 'system' | 'user'; text: string }
+  | ({ role: 'assistant' } & AssistantMessage)
+  | { role: 'tool'; callId: string; text: string }
+
+export interface Reply {
+  message: AssistantMessage
+  /** `length` if the reply was cut short, whatever the provider called it. */
+  finishReason: string
+  usage: Usage
+}
+
+export interface ModelFailure {
+  kind: FailureKind
+  /** For a person to read. It holds no secret. */
+  error: string
+  retryAfterMs?: number
+  /** The context window, if an overflow names it. */
+  window?: number
+  /** What the failed call cost, if anything. */
+  usage?: Usage
+}
+
+/** Why a call did not succeed, and what the model might do about it. */
+export interface Fault {
+  reason: string
+  suggestion: string
+}
+
+/** What today's config says of a call. `gate` is there if it needs approval. */
+export type Assessment = { intent: Intent; gate?: GatePolicy } | { fault: Fault }
+
+/** How one run of a tool ended. Only a write's can be `unknown`. */
+export type Outcome =
+  | { type: 'ok'; result: string }
+  | { type: 'error'; fault: Fault }
+  | { type: 'unknown'; cause: DoubtCause; error: string }
+  | { type: 'wait'; signal: string; timeoutSeconds: number }
+
+/** What a tool's `reconcile` found. `unsure`: it has none, or it failed. */
+export type Finding = { type: 'happened'; result: string } | { type: 'not_happened' } | { type: 'unsure' }

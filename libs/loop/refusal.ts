@@ -1,0 +1,11 @@
+export type RefusalKind = 'not_found' | 'forbidden' | 'conflict' | 'invalid' | 'busy' | 'unavailable'
+
+/** A request that was not carried out. Its message names the cause and the remedy, and is safe to show the caller. */
+export class Refusal extends Error {
+  readonly kind: RefusalKind
+
+  constructor(kind: RefusalKind, message: string, options?: ErrorOptions) {
+    super(message, options)
+    this.kind = kind
+  }
+}
