@@ -1,0 +1,114 @@
+import { follow } from './stream.ts'
+import { type Call, type Endpoint, send } from './transport.ts'
+import type {
+  AgentSummary,
+  Approval,
+  CallOptions,
+  ChatMessage,
+  ClientOptions,
+  Identity,
+  ListOptions,
+  NewMessage,
+  NewTask,
+  PublicEvent,
+  SendOptions,
+  StreamEvent,
+  StreamOptions,
+  Task,
+  TaskFilter,
+  Vote,
+  WaitOptions,
+} from './types.ts'
+
+/** One method for each route, named as its `operationId`. Lists fetch their pages as they are read. */
+export interface Client {
+  createTask(task: NewTask, options?: SendOptions): Promise<Task>
+  getTask(id: string, options?: WaitOptions): Promise<Task>
+  /** Newest first. */
+  listTasks(options?: TaskFilter & ListOptions): AsyncGenerator<Task, void>
+  cancelTask(id: string, options?: CallOptions): Promise<Task>
+  deleteTask(id: string, options?: CallOptions): Promise<void>
+  /** Oldest first. */
+  listEvents(id: string, options?: ListOptions): AsyncGenerator<PublicEvent, void>
+  /** The task's events, then live ones with the model's text between them, until it rests. Reconnects by itself. */
+  stream(id: string, options?: StreamOptions): AsyncGenerator<StreamEvent, void>
+  listMessages(id: string, options?: ListOptions): AsyncGenerator<ChatMessage, void>
+  sendMessage(id: string, message: NewMessage, options?: SendOptions): Promise<Task>
+  sendSignal(id: string, name: string, result: unknown, options?: CallOptions): Promise<Task>
+  /** The whole of a result that was cut for the model. */
+  getResult(id: string, call: string, options?: CallOptions): Promise<{ result: string }>
+  /** The pending ones, oldest first. */
+  listApprovals(options?: { task?: string } & ListOptions): AsyncGenerator<Approval, void>
+  getApproval(id: string, options?: CallOptions): Promise<Approval>
+  decide(id: string, vote: Vote, options?: CallOptions): Promise<Approval>
+  /** Those that this key may start. */
+  listAgents(options?: ListOptions): AsyncGenerator<AgentSummary, void>
+  me(options?: CallOptions): Promise<Identity>
+}
+
+export function createClient(options: ClientOptions = {}): Client {
+  const endpoint = endpointOf(options)
+  const json = <Result>(call: Call): Promise<Result> =>
+    send(endpoint, call, async (response) => (await response.json()) as Result)
+  const get = <Result>(path: string, { wait, signal }: WaitOptions = {}): Promise<Result> =>
+    json({ method: 'GET', path, query: { wait }, signal })
+  const post = <Result>(path: string, body: unknown, { signal }: CallOptions = {}): Promise<Result> =>
+    json({ method: 'POST', path, body, signal })
+  const postOnce = (path: string, body: unknown, { wait, idempotencyKey, signal }: SendOptions = {}): Promise<Task> => {
+    const headers = { 'idempotency-key': idempotencyKey ?? randomKey() }
+    return json({ method: 'POST', path, query: { wait }, headers, body, signal })
+  }
+
+  async function* list<Item>(
+    path: string,
+    { pageSize, signal, ...filter }: ListOptions = {},
+  ): AsyncGenerator<Item, void> {
+    let cursor: string | undefined
+    do {
+      const query = { ...filter, limit: pageSize, cursor }
+      const page = await json<{ data: Item[]; next: string | null }>({ method: 'GET', path, query, signal })
+      yield* page.data
+      cursor = page.next ?? undefined
+    } while (cursor)
+  }
+
+  return {
+    createTask: (task, more) => postOnce('/v1/tasks', task, more),
+    getTask: (id, more) => get(pathOf('tasks', id), more),
+    listTasks: (more) => list('/v1/tasks', more),
+    cancelTask: (id, more) => post(pathOf('tasks', id, 'cancel'), undefined, more),
+    deleteTask: (id, more) =>
+      send(endpoint, { method: 'DELETE', path: pathOf('tasks', id), signal: more?.signal }, async () => undefined),
+    listEvents: (id, more) => list(pathOf('tasks', id, 'events'), more),
+    stream: (id, more = {}) => follow(endpoint, pathOf('tasks', id, 'events'), more),
+    listMessages: (id, more) => list(pathOf('tasks', id, 'messages'), more),
+    sendMessage: (id, message, more) => postOnce(pathOf('tasks', id, 'messages'), message, more),
+    sendSignal: (id, name, result, more) => post(pathOf('tasks', id, 'signals', name), { result }, more),
+    getResult: (id, call, more) => get(pathOf('tasks', id, 'results', call), more),
+    listApprovals: (more) => list('/v1/approvals', more),
+    getApproval: (id, more) => get(pathOf('approvals', id), more),
+    decide: (id, vote, more) => post(pathOf('approvals', id, 'decision'), vote, more),
+    listAgents: (more) => list('/v1/agents', more),
+    me: (more) => get('/v1/me', more),
+  }
+}
+
+function endpointOf({ url, key }: ClientOptions): Endpoint {
+  const { process, location } = globalThis as {
+    process?: { env?: Record<string, string | undefined> }
+    location?: { origin: string }
+  }
+  const base = url || process?.env?.PAWL_URL || location?.origin || 'http://127.0.0.1:7295'
+  if (!/^https?:\/\//i.test(base)) throw new TypeError(`Pawl's address must start with http:// or https://: ${base}`)
+  return { url: base.replace(/\/+$/, ''), key: (key ?? process?.env?.PAWL_KEY)?.trim() }
+}
+
+function pathOf(...segments: string[]): string {
+  // No escape keeps a URL from resolving these, and the request would reach another route.
+  const lost = segments.find((segment) => /^\.{0,2}$/.test(segment))
+  if (lost !== undefined) throw new TypeError(`"${lost}" is not an id or a name.`)
+  return `/v1/${segments.map(encodeURIComponent).join('/')}`
+}
+
+// `crypto.randomUUID` is missing on pages served over plain HTTP.
+const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-')

@@ -1,0 +1,61 @@
+import { createParser } from 'eventsource-parser'
+import { isTransient, unexpected } from './error.ts'
+import { backOff, type Endpoint, send } from './transport.ts'
+import type { StreamEvent, StreamOptions } from './types.ts'
+
+/** Three of the server's heartbeats. A connection that is silent for longer is dead. */
+const SILENCE_MS = 45_000
+
+/** Ends once the task rests. The first connection fails as any read does; later ones are tried until `signal` aborts. */
+export async function* follow(
+  endpoint: Endpoint,
+  path: string,
+  { after = 0, signal }: StreamOptions,
+): AsyncGenerator<StreamEvent, void> {
+  let connected = false
+  let failures = 0
+  for (;;) {
+    const before = after
+    try {
+      const headers = { accept: 'text/event-stream', 'last-event-id': String(after) }
+      const response = await send(endpoint, { method: 'GET', path, headers, signal }, async (opened) => opened)
+      // A stream also closes when its server stops, so only a 204 shows that nothing is left.
+      if (response.status === 204) return
+      if (!response.body || !response.headers.get('content-type')?.startsWith('text/event-stream')) {
+        await response.body?.cancel()
+        throw unexpected(response)
+      }
+      connected = true
+      for await (const event of eventsIn(response.body)) {
+        signal?.throwIfAborted()
+        if (event.type !== 'delta') after = event.seq
+        yield event
+      }
+    } catch (error) {
+      if (!connected || !isTransient(error)) throw error
+    }
+    if (after > before) failures = 0
+    else await backOff(failures++, signal)
+  }
+}
+
+/** The whole events of one connection, however it ends. */
+async function* eventsIn(body: ReadableStream<Uint8Array>): AsyncGenerator<StreamEvent, void> {
+  const parsed: StreamEvent[] = []
+  const parser = createParser({ onEvent: ({ event, data }) => parsed.push({ type: event, ...JSON.parse(data) }) })
+  const decoder = new TextDecoder()
+  const reader = body.getReader()
+  const hangUp = (): Promise<void> => reader.cancel().catch(() => undefined)
+  try {
+    for (;;) {
+      const silence = setTimeout(hangUp, SILENCE_MS)
+      const chunk = await reader.read().catch(() => undefined)
+      clearTimeout(silence)
+      if (!chunk || chunk.done) return
+      parser.feed(decoder.decode(chunk.value, { stream: true }))
+      yield* parsed.splice(0)
+    }
+  } finally {
+    await hangUp()
+  }
+}

@@ -1,0 +1,68 @@
+import { errorFrom, isTransient, unexpected, unreachable } from './error.ts'
+
+const RETRIES = 3
+const FIRST_PAUSE_MS = 250
+const LONGEST_PAUSE_MS = 10_000
+
+export interface Endpoint {
+  url: string
+  key: string | undefined
+}
+
+export interface Call {
+  method: 'GET' | 'POST' | 'DELETE'
+  path: string
+  query?: Record<string, string | number | undefined>
+  headers?: Record<string, string>
+  body?: unknown
+  signal?: AbortSignal
+}
+
+/** Makes a call and reads its answer. It is tried again only if a repeat can do no harm. */
+export async function send<Result>(
+  endpoint: Endpoint,
+  call: Call,
+  read: (response: Response) => Promise<Result>,
+): Promise<Result> {
+  const repeatable = call.method === 'GET' || call.headers?.['idempotency-key'] !== undefined
+  // Built outside the loop, so that a bad address or header is not taken for a network error.
+  const url = new URL(endpoint.url + call.path)
+  for (const [name, value] of Object.entries(call.query ?? {})) {
+    if (value !== undefined) url.searchParams.set(name, String(value))
+  }
+  const headers = new Headers(call.headers)
+  if (endpoint.key) headers.set('authorization', `Bearer ${endpoint.key}`)
+  if (call.body !== undefined) headers.set('content-type', 'application/json')
+  const init = { method: call.method, headers, body: JSON.stringify(call.body), signal: call.signal }
+
+  for (let failures = 0; ; failures++) {
+    let response: Response | undefined
+    let error: Error
+    try {
+      response = await fetch(url, init)
+      if (response.ok) return await read(response)
+      error = await errorFrom(response)
+    } catch (cause) {
+      call.signal?.throwIfAborted()
+      error = response && cause instanceof SyntaxError ? unexpected(response) : unreachable(endpoint.url, cause)
+    }
+    if (!repeatable || failures === RETRIES || !isTransient(error)) throw error
+    await backOff(failures, call.signal, Number(response?.headers.get('retry-after')) * 1000 || 0)
+  }
+}
+
+/** Pauses longer after each failure, with jitter so that clients cut off together do not return together. */
+export function backOff(failures: number, signal: AbortSignal | undefined, atLeastMs = 0): Promise<void> {
+  const ms = Math.min(LONGEST_PAUSE_MS, Math.max(atLeastMs, FIRST_PAUSE_MS * 2 ** failures)) * (1 + Math.random() / 4)
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted()
+    const finish = (): void => {
+      clearTimeout(timer)
+      signal?.removeEventListener('abort', finish)
+      if (signal?.aborted) reject(signal.reason)
+      else resolve()
+    }
+    const timer = setTimeout(finish, ms)
+    signal?.addEventListener('abort', finish)
+  })
+}

@@ -1,0 +1,92 @@
+import type { Decision, JsonObject, Limits, PublicEvent, Status } from '#libs/loop'
+
+export type { Approval, ChatMessage, PublicEvent, Task } from '#libs/loop'
+
+export interface ClientOptions {
+  /** Default: `PAWL_URL`, then the page's own origin, then `http://127.0.0.1:7295`. */
+  url?: string
+  /** A key's secret. Default: `PAWL_KEY`. */
+  key?: string
+}
+
+export interface CallOptions {
+  signal?: AbortSignal
+}
+
+export interface WaitOptions extends CallOptions {
+  /** Answer once the task rests or awaits approval, or after this many seconds (up to 300). */
+  wait?: number
+}
+
+export interface SendOptions extends WaitOptions {
+  /** Default: a random one, which covers this call's own retries. */
+  idempotencyKey?: string
+}
+
+export interface ListOptions extends CallOptions {
+  /** How many items each request fetches (up to 1000). */
+  pageSize?: number
+}
+
+export interface StreamOptions extends CallOptions {
+  /** The `seq` of the last event that you already have. */
+  after?: number
+}
+
+export interface NewTask {
+  input: string
+  agent?: string
+  limits?: Partial<Limits>
+  metadata?: JsonObject
+  key?: string
+  group?: string
+}
+
+export interface NewMessage {
+  input: string
+  interrupt?: boolean
+}
+
+export interface TaskFilter {
+  status?: Status
+  agent?: string
+  parent?: string
+  group?: string
+}
+
+export interface Vote {
+  decision: Decision
+  comment?: string
+  args?: JsonObject
+  remember?: boolean
+  revision?: number
+}
+
+export interface AgentSummary {
+  name: string
+  model: string
+  limits: Limits
+  tools: string[]
+}
+
+export interface Identity {
+  name: string
+  role: 'submit' | 'approve' | 'admin'
+}
+
+/** A piece of the text that the model is writing. A new `attempt` replaces the text before. */
+export interface Delta {
+  type: 'delta'
+  text: string
+  attempt: number
+}
+
+export type StreamEvent = PublicEvent | Delta
+
+/** RFC 9457. */
+export interface Problem {
+  type: string
+  title: string
+  status: number
+  detail: string
+}
