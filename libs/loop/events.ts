@@ -158,6 +158,8 @@ export type Fact =
   | { type: 'turn.started'; limits: Limits; instructions?: string }
   /** A worker took over from one that was lost. */
   | { type: 'step.recovered' }
+  /** A worker whose config lacks the agent handed the task back. Said once, until another takes it. */
+  | { type: 'step.declined' }
   | {
       type: 'model.replied'
       message: AssistantMessage
@@ -235,7 +237,7 @@ export type Fact =
   | {
       type: 'context.compacted'
       stage: 'cleared' | 'summarised' | 'dropped'
-      /** Messages up to this event are affected. */
+      /** How many of the conversation's oldest entries are affected. */
       through: number
       /** The user's messages among them that stay, by event. */
       kept?: readonly number[]

@@ -1,7 +1,39 @@
+export type { Action, Moment, ToolRequest } from './action.ts'
+export { parseArguments } from './arguments.ts'
+export { timeLeftMs } from './brakes.ts'
+export { earlyRead } from './calls.ts'
+export { oldestFirst } from './chain.ts'
+export { beginTurn, cancel, decline, sendMessage, sendSignal } from './commands.ts'
+export { type Compaction, recordCompaction } from './compaction.ts'
+export { messagesOf } from './conversation.ts'
+export { type Ballot, decide, gatesDueAt, tendGates } from './decide.ts'
+export { summaryRequest } from './digest.ts'
+export { endTurn } from './ending.ts'
 export type * from './events.ts'
 export { fingerprint, sha256 } from './fingerprint.ts'
+export { advance, fold } from './fold.ts'
+export { gatesOfTurn, taskIdOf } from './gates.ts'
 export { canonical, isJsonObject, type Json, type JsonObject, MAX_DEPTH, nestsTooDeep } from './json.ts'
+export { next } from './next.ts'
+export { type Run, recordFinding, recordOutcome } from './outcomes.ts'
 export type * from './ports.ts'
 export { Refusal, type RefusalKind } from './refusal.ts'
+export { type Asking, recordFailure, recordReply } from './replies.ts'
 export { SetupError } from './setup-error.ts'
+export { type Gate, isResting, openCalls, openGates, type State, statusOf, stepDueAt } from './state.ts'
 export { bytesFor, excerpt, headAndTail, plural, sliceBytes, tokensIn } from './text.ts'
+export {
+  type Approval,
+  approvalFrom,
+  approvalOf,
+  type ChatMessage,
+  type PublicEvent,
+  publicEvent,
+  type Standing,
+  standingOf,
+  type Task,
+  taskFrom,
+  taskOf,
+  transcript,
+} from './views.ts'
+export { requestTokens, resultAllowance } from './window.ts'

@@ -1,0 +1,50 @@
+// The model only proposes to stop.
+import { type Action, type Moment, nudge, record } from './action.ts'
+import { outOfTime } from './brakes.ts'
+import { endTurn, endTurnWith } from './ending.ts'
+import type { Limits } from './events.ts'
+import type { AgentPolicy } from './ports.ts'
+import type { State } from './state.ts'
+import { plural } from './text.ts'
+
+const MAX_CONTINUATIONS = 3
+
+/** What follows the model's answer. Nothing, if there is none or the user has said more since. */
+export function conclude(state: State, agent: AgentPolicy, limits: Limits, moment: Moment): Action | undefined {
+  const { answer, refused, failedRounds } = state.turn
+  if (!answer) return continueCutReply(state)
+  const failed = answer.checks.filter(({ ok }) => !ok).map(({ name, evidence }) => `${name}: ${evidence}`)
+  const unchecked = agent.checks.find((name) => !answer.checks.some((check) => check.name === name))
+  const { output, result } = answer
+
+  if (failed.length > 0 && unchecked === undefined) {
+    const evidence = failed.join('\n\n')
+    if (failedRounds < limits.checkRounds) {
+      return nudge(`You are not done: these checks failed. Mend the cause, then answer again.\n\n${evidence}`)
+    }
+    const why = `The checks failed in ${plural(failedRounds, 'round')}.\n\n${evidence}`
+    return record(...endTurn(state, 'failed', 'checks_failed', why))
+  }
+  if (state.conversation.inbox.some(({ kind }) => kind === 'user')) return undefined
+  if (answer.question) return record(...endTurnWith(state, { status: 'blocked', reason: 'needs_input', output }))
+  if (refused) return record(...endTurnWith(state, { status: 'blocked', reason: 'denied', output }))
+  if (agent.needsResult && result === undefined) return nudge('Give your answer by calling the finish tool.')
+  if (unchecked !== undefined) return outOfTime(state, limits, moment) ?? { type: 'check', name: unchecked }
+  return record(...endTurnWith(state, { status: 'completed', reason: null, output, result }))
+}
+
+function continueCutReply(state: State): Action | undefined {
+  const { step, pieces } = state.turn
+  if (pieces.length === 0 || step?.nudged) return undefined
+  if (pieces.length <= MAX_CONTINUATIONS) {
+    return nudge('Your reply hit the output limit. Continue from the exact character where it stopped.')
+  }
+  const why = `The answer hit the model's output limit ${pieces.length} times. Raise the limit in the model's params, or ask for less.`
+  return record(
+    ...endTurnWith(state, {
+      status: 'failed',
+      reason: 'model_error',
+      output: `${why} It began:\n\n${pieces.join('')}`,
+    }),
+  )
+}

@@ -1,0 +1,76 @@
+// What others do to a task: state in, facts or a refusal out.
+import { endTurn } from './ending.ts'
+import type { Fact, Limits, Trace } from './events.ts'
+import { Refusal } from './refusal.ts'
+import { openCalls, openGates, type State } from './state.ts'
+
+const MAX_UNREAD_MESSAGES = 100
+const MAX_EARLY_SIGNALS = 100
+const AGENT_MISSING_MS = 10 * 60_000
+
+export function sendMessage(
+  state: State,
+  { input, interrupt, trace }: { input: string; interrupt?: boolean; trace: Trace },
+): Fact[] | Refusal {
+  if (state.turn.ending) return [{ type: 'message.received', input, trace }]
+  if (state.conversation.inbox.filter(({ kind }) => kind === 'user').length >= MAX_UNREAD_MESSAGES) {
+    return new Refusal(
+      'busy',
+      `The task has ${MAX_UNREAD_MESSAGES} messages that its model has not seen. Send this one once it has moved on.`,
+    )
+  }
+  if (!interrupt) return [{ type: 'message.received', input }]
+  const withdrawn = openGates(state)
+    .filter(({ kind }) => kind === 'permission')
+    .map(({ id }): Fact => ({ type: 'approval.closed', approval: id, status: 'withdrawn' }))
+  return [{ type: 'message.received', input, interrupt }, ...withdrawn]
+}
+
+export function sendSignal(
+  state: State,
+  { name, result }: { name: string; result: string },
+  now: number,
+): Fact[] | Refusal {
+  const { ending, overdue, signals } = state.turn
+  if (ending)
+    return new Refusal('conflict', `The task is ${ending.status} and waits for no signal. Send it a message instead.`)
+  const waits = openCalls(state).flatMap(({ wait }) => (wait?.signal === name ? wait.until : []))
+  if (waits.length > 0 ? waits.every((until) => now >= until) : overdue.includes(name)) {
+    return new Refusal('conflict', `The wait for "${name}" has timed out. Send the task a message instead.`)
+  }
+  if (waits.length === 0 && signals.length >= MAX_EARLY_SIGNALS) {
+    return new Refusal(
+      'busy',
+      `The task holds ${MAX_EARLY_SIGNALS} signals that no call has waited for. Check the name "${name}".`,
+    )
+  }
+  return [{ type: 'signal.received', name, result }]
+}
+
+export function cancel(state: State, by: string): Fact[] | Refusal {
+  const { ending } = state.turn
+  if (!ending) return endTurn(state, 'cancelled', null, `Cancelled by ${by}.`)
+  return ending.status === 'cancelled'
+    ? []
+    : new Refusal('conflict', `The task is already ${ending.status}: there is nothing to cancel.`)
+}
+
+/** Takes the turn up. A task's own limits only ever lower the agent's. */
+export function beginTurn(state: State, agentLimits: Limits, instructions: string | undefined): Fact[] {
+  if (state.turn.ending || state.turn.limits) return []
+  const limits = { ...agentLimits }
+  for (const name of Object.keys(state.origin.limits ?? {}) as (keyof Limits)[]) {
+    const own = state.origin.limits?.[name]
+    if (own !== undefined) limits[name] = Math.min(own, limits[name] ?? Infinity)
+  }
+  return [{ type: 'turn.started', limits, instructions }]
+}
+
+/** For a worker whose config lacks the task's agent. Another may have it, as in a rolling deploy. */
+export function decline(state: State, now: number): Fact[] {
+  const { declinedAt } = state.turn
+  if (declinedAt === undefined) return [{ type: 'step.declined' }]
+  if (now - declinedAt < AGENT_MISSING_MS) return []
+  const why = `For 10 minutes no worker had the agent "${state.origin.agent}". Deploy it, then send a message to go on.`
+  return endTurn(state, 'blocked', 'agent_missing', why)
+}

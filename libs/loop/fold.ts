@@ -1,0 +1,193 @@
+import { compacted, deliver, EMPTY_CONVERSATION, post, textEntry, withInstructions } from './conversation.ts'
+import type { Envelope, EventOf, Fact, TaskEvent, Trace, Usage } from './events.ts'
+import { foldCall, foldReply } from './fold-calls.ts'
+import { foldGate } from './fold-gates.ts'
+import { afterCompletion, EMPTY_LEDGER } from './ledger.ts'
+import { FRESH } from './progress.ts'
+import { addUsage, NO_USAGE, type State, type Turn } from './state.ts'
+import { withNote, withTurn } from './update.ts'
+
+/** What happened. It reads no config, so a deploy cannot change what the past meant. */
+export function fold(before: State | undefined, event: TaskEvent): State {
+  if (event.type === 'task.created') return created(event)
+  if (!before) throw new Error(`A log begins with task.created, not ${event.type}.`)
+  return apply(timed({ ...before, seq: event.seq, updatedAt: event.at }, event), event)
+}
+
+/** Gives facts their places after `before`, and folds them. */
+export function advance<Before extends State | undefined>(
+  before: Before,
+  facts: readonly Fact[],
+  { at, actor, job }: Pick<Envelope, 'at' | 'actor' | 'job'>,
+): { state: State | Before; events: TaskEvent[] } {
+  let state: State | Before = before
+  const events = facts.map((fact): TaskEvent => {
+    const startsTurn = fact.type === 'message.received' && state?.turn.ending !== undefined
+    const turn = (state?.turn.number ?? 1) + (startsTurn ? 1 : 0)
+    const by = fact.type === 'model.replied' ? 'model' : actor
+    const event = { ...fact, seq: (state?.seq ?? 0) + 1, at, turn, actor: by, job }
+    state = fold(state, event)
+    return event
+  })
+  return { state, events }
+}
+
+function created({ type, seq, at, turn, actor, job, trace, ...origin }: EventOf<'task.created'>): State {
+  return {
+    origin,
+    createdAt: at,
+    updatedAt: at,
+    seq,
+    submitters: [actor],
+    steps: 0,
+    usage: NO_USAGE,
+    callCount: 0,
+    conversation: post(EMPTY_CONVERSATION, textEntry('user', seq, origin.input)),
+    ledger: EMPTY_LEDGER,
+    gates: [],
+    turn: newTurn(turn, at, trace),
+  }
+}
+
+function newTurn(number: number, beganAt: number, trace: Trace): Turn {
+  return {
+    number,
+    beganAt,
+    trace,
+    steps: 0,
+    callCount: 0,
+    usage: NO_USAGE,
+    work: { ms: 0, lastAt: beganAt },
+    finished: undefined,
+    progress: FRESH,
+    failedSteps: 0,
+    refused: false,
+    retry: { model: 0, failures: 0, misfires: 0, errors: [] },
+    lostWorkers: 0,
+    signals: [],
+    overdue: [],
+    pieces: [],
+    checks: [],
+    failedRounds: 0,
+  }
+}
+
+/** The turn's time of work if `job` were still working at `now`. Only time inside jobs counts, so no wait does. */
+export function workedMs({ work }: Turn, job: number, now: number): number {
+  return work.ms + Math.max(0, now - (job === work.job ? work.lastAt : job))
+}
+
+function timed(state: State, { job, at }: TaskEvent): State {
+  if (job === undefined) return state
+  return withTurn(state, { work: { ms: workedMs(state.turn, job, at), job, lastAt: at }, declinedAt: undefined })
+}
+
+function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>): State {
+  switch (event.type) {
+    case 'message.received':
+      return messaged(state, event)
+    case 'turn.started': {
+      const { instructions, limits } = event
+      const conversation =
+        instructions === undefined ? state.conversation : withInstructions(state.conversation, instructions)
+      return withTurn({ ...state, conversation }, { limits })
+    }
+    case 'step.recovered':
+      return withTurn(state, { lostWorkers: state.turn.lostWorkers + 1 })
+    case 'step.declined':
+      return withTurn(state, { declinedAt: event.at })
+    case 'model.replied':
+      return foldReply(spent(state, event.usage), event)
+    case 'model.failed':
+      return modelFailed(spent(state, event.usage), event)
+    case 'model.consulted':
+      return spent(state, event.usage)
+    case 'tool.started':
+    case 'tool.waiting':
+    case 'tool.doubted':
+    case 'tool.cleared':
+    case 'tool.finished':
+    case 'tool.settled':
+      return foldCall(state, event)
+    case 'approval.requested':
+    case 'approval.decided':
+    case 'approval.escalated':
+    case 'approval.reminded':
+    case 'approval.closed':
+      return foldGate(state, event)
+    case 'signal.received':
+      return withTurn(state, { signals: [...state.turn.signals, { name: event.name, result: event.result }] })
+    case 'loop.nudged':
+      return nudged(state, event)
+    case 'answer.proposed':
+      return withTurn(state, {
+        answer: { output: event.output, result: event.result, question: event.question, checks: [] },
+      })
+    case 'check.ran':
+      return checked(state, event)
+    case 'context.compacted':
+      return { ...state, conversation: compacted(state.conversation, event) }
+    case 'turn.ended':
+      return ended(state, event)
+  }
+}
+
+function spent(state: State, usage: Usage | undefined): State {
+  if (!usage) return state
+  return withTurn({ ...state, usage: addUsage(state.usage, usage) }, { usage: addUsage(state.turn.usage, usage) })
+}
+
+function messaged(state: State, event: EventOf<'message.received'>): State {
+  const { turn, submitters } = state
+  return {
+    ...state,
+    submitters: submitters.includes(event.actor) ? submitters : [...submitters, event.actor],
+    conversation: post(state.conversation, {
+      ...textEntry('user', event.seq, event.input),
+      interrupt: event.interrupt,
+    }),
+    turn: turn.ending
+      ? newTurn(event.turn, event.at, event.trace ?? turn.trace)
+      : { ...turn, progress: FRESH, retry: { ...turn.retry, reads: undefined } },
+  }
+}
+
+function modelFailed(state: State, event: EventOf<'model.failed'>): State {
+  const { model, failures, misfires, errors } = state.turn.retry
+  const reads = { ...state.turn.retry.reads, ...event.reads }
+  const misfired = event.kind === 'transient' ? 0 : 1
+  const retry =
+    event.retryAt === undefined
+      ? { model: model + 1, failures: 0, misfires: 0, errors: [...errors, `${event.model}: ${event.error}`], reads }
+      : { model, failures: failures + 1, misfires: misfires + misfired, errors, reads, at: event.retryAt }
+  const windows = { ...state.conversation.windows, ...(event.window && { [event.model]: event.window }) }
+  return withTurn({ ...state, conversation: { ...state.conversation, windows } }, { retry })
+}
+
+function nudged(state: State, { seq, text, closing }: EventOf<'loop.nudged'>): State {
+  const { step, steps, retry } = state.turn
+  return withTurn(withNote(state, seq, text), {
+    answer: undefined,
+    step: step && { ...step, nudged: true },
+    ...(closing && { closing: { reason: closing, steps }, retry: { ...retry, failures: 0, errors: [] } }),
+  })
+}
+
+function checked(state: State, { name, ok, evidence }: EventOf<'check.ran'>): State {
+  const { answer, failedRounds } = state.turn
+  if (!answer) return state
+  const checks = [...answer.checks, { name, ok, evidence }]
+  const isFirstFailure = !ok && answer.checks.every((check) => check.ok)
+  return withTurn(state, {
+    answer: { ...answer, checks },
+    checks,
+    failedRounds: failedRounds + (isFirstFailure ? 1 : 0),
+  })
+}
+
+function ended(state: State, { status, reason, output, result, seq }: EventOf<'turn.ended'>): State {
+  const ledger = status === 'completed' ? afterCompletion(state.ledger) : state.ledger
+  // Once in the history, an input that was too long to answer can be compacted away like any other.
+  const conversation = deliver(state.conversation, seq)
+  return withTurn({ ...state, ledger, conversation }, { ending: { status, reason, output, result }, signals: [] })
+}

@@ -1,0 +1,87 @@
+// Opening gates, and what the decisions of this turn mean for a call.
+import type { Fact, GateKind, GatePolicy, Intent } from './events.ts'
+import { canonical } from './json.ts'
+import { doubtOver } from './ledger.ts'
+import { fail, UNKNOWN_SUGGESTION } from './results.ts'
+import type { Call, Gate, State, Vote } from './state.ts'
+
+export const taskIdOf = (approvalId: string): string => approvalId.replace(/-\d+$/, '')
+
+/** `offset` counts the gates that open before this one in the same commit. */
+export function openGate(
+  state: State,
+  offset: number,
+  kind: GateKind,
+  call: string,
+  { tool, args, fingerprint, effect, repeat }: Intent,
+  policy: GatePolicy,
+  now: number,
+): Fact {
+  const approval = `${state.origin.id}-${state.gates.length + offset + 1}`
+  const expiresAt = kind === 'permission' ? Math.round(now + policy.expiresSeconds * 1000) : null
+  return {
+    type: 'approval.requested',
+    approval,
+    call,
+    kind,
+    tool,
+    args,
+    fingerprint,
+    effect,
+    repeat,
+    policy,
+    expiresAt,
+  }
+}
+
+export const gatesOfTurn = (state: State): Gate[] => state.gates.filter(({ turn }) => turn === state.turn.number)
+
+export const approvedGate = (state: State, call: string): Gate | undefined =>
+  state.gates.findLast((gate) => gate.call === call && gate.status === 'approved')
+
+/** Votes lapse when the arguments are corrected. */
+export const standingVotes = (gate: Gate): Vote[] => gate.votes.filter(({ revision }) => revision === gate.revision)
+
+/** Whether an approval that is remembered for this turn takes in everything that a call touches. */
+export function isCovered(state: State, tool: string, policy: GatePolicy): boolean {
+  const { covers } = policy
+  if (!covers?.length) return false
+  return gatesOfTurn(state).some((gate) => {
+    const votes = standingVotes(gate)
+    // Those who let the first call through must have been enough to let this one through.
+    const wereEnough = votes.length >= policy.quorum && votes.every(({ by }) => mayDecide(policy, gate.escalated, [by]))
+    const isRemembered = gate.status === 'approved' && votes.every(({ remember }) => remember)
+    const takesAllIn = covers.every((resource) => gate.policy.covers?.includes(resource))
+    return gate.tool === tool && isRemembered && wereEnough && takesAllIn
+  })
+}
+
+export function approversOf({ approvers, escalate }: GatePolicy, escalated: boolean): string[] | undefined {
+  return approvers && [...new Set([...approvers, ...((escalated && escalate?.approvers) || [])])]
+}
+
+export const mayDecide = (policy: GatePolicy, escalated: boolean, names: readonly string[]): boolean =>
+  approversOf(policy, escalated)?.some((name) => names.includes(name)) ?? true
+
+/** The answer to a call that a person has refused in this turn. It stands whatever the config says now. */
+export function refusalOf(state: State, call: Call, intent: Intent): Fact | undefined {
+  for (const gate of gatesOfTurn(state)) {
+    if (gate.tool !== call.tool) continue
+    const vote = gate.votes.at(-1)
+    const comment = vote?.comment ? ` They said: ${vote.comment}` : ''
+    if (
+      vote?.decision === 'skip' &&
+      doubtOver(state.ledger, intent.fingerprint)?.attempt.fingerprint === gate.asked.fingerprint
+    ) {
+      const reason = `It was NOT run: the same call may have happened already, and a person chose not to repeat it.${comment}`
+      return fail(call, 'denied', { reason, suggestion: UNKNOWN_SUGGESTION }, intent)
+    }
+    if (gate.status !== 'denied' && gate.status !== 'expired') continue
+    const isSame = gate.call === call.id || [gate.args, gate.asked.args].map(canonical).includes(canonical(intent.args))
+    if (!isSame) continue
+    const why = gate.status === 'denied' ? `${vote?.by} denied it.${comment}` : 'nobody approved it in time.'
+    const suggestion = 'Do not ask for the same again. Find another way, or tell the user that it was not done.'
+    return fail(call, 'denied', { reason: `It was NOT run: ${why}`, suggestion }, intent)
+  }
+  return undefined
+}

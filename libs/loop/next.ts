@@ -1,0 +1,55 @@
+import { type Action, type Moment, record, WAIT } from './action.ts'
+import { conclude } from './answer.ts'
+import { brake, closeTurn, outOfTime, spentBudget, warn } from './brakes.ts'
+import { nextForCalls } from './calls.ts'
+import { compact } from './compaction.ts'
+import { endTurn } from './ending.ts'
+import type { Limits } from './events.ts'
+import type { AgentPolicy } from './ports.ts'
+import { openCalls, type State, stepDueAt } from './state.ts'
+import { breakdown } from './window.ts'
+
+/** A step that has lost this many workers is taken to be what kills them. */
+const MAX_LOST_WORKERS = 5
+
+/** What to do: the whole policy. */
+export function next(state: State, agent: AgentPolicy, moment: Moment): Action {
+  const { limits, closing, lostWorkers } = state.turn
+  if ((stepDueAt(state) ?? Infinity) > moment.now) return WAIT
+  if (lostWorkers >= MAX_LOST_WORKERS) return crashLoop(state)
+  if (!limits) return { type: 'begin' }
+
+  if (closing) {
+    const closed = closeTurn(state, closing) ?? outOfTime(state, limits, moment)
+    return closed ?? ask(state, agent, limits)
+  }
+  if (openCalls(state).length > 0) return outOfTime(state, limits, moment) ?? nextForCalls(state, agent, limits, moment)
+  return (
+    conclude(state, agent, limits, moment) ??
+    outOfTime(state, limits, moment) ??
+    spentBudget(state, limits) ??
+    brake(state, limits) ??
+    warn(state, limits) ??
+    ask(state, agent, limits)
+  )
+}
+
+function ask(state: State, agent: AgentPolicy, limits: Limits): Action {
+  const { retry, closing } = state.turn
+  const model = agent.models[retry.model]
+  if (!model) return record(...endTurn(state, 'failed', 'model_error', `No model answered. ${retry.errors.join('\n')}`))
+  return (
+    spentBudget(state, limits) ??
+    compact(state, agent, model) ?? {
+      type: 'ask',
+      model: retry.model,
+      closing: closing !== undefined,
+      context: breakdown(state, agent, model),
+    }
+  )
+}
+
+function crashLoop(state: State): Action {
+  const why = `This step lost its worker ${MAX_LOST_WORKERS} times, so it may be what stops them. See their logs.`
+  return record(...endTurn(state, 'failed', 'crash_loop', why))
+}

@@ -1,0 +1,68 @@
+// What a model call's result means.
+import type { Breakdown, Fact } from './events.ts'
+import type { AgentPolicy, ModelFailure, Reply } from './ports.ts'
+import type { State } from './state.ts'
+import { requestTokens, windowOf } from './window.ts'
+
+/** A model call, as it was made. */
+export interface Asking {
+  /** The state that the request was built from. */
+  from: State
+  context: Breakdown
+  model: string
+  ms: number
+}
+
+const FIRST_DELAY_MS = 500
+const MAX_DELAY_MS = 60_000
+const MAX_RETRY_AFTER_MS = 60 * 60_000
+/** Bad replies and overflows are not cured by waiting, so they get fewer tries. */
+const MAX_MISFIRES = 2
+const SHRINK_TO = 0.8
+
+/** Whether the task still waits for this call: its turn is open, and no other worker has supplied the reply. */
+function isWanted({ turn, steps }: State, { from }: Asking): boolean {
+  return !turn.ending && turn.number === from.turn.number && steps === from.steps
+}
+
+export function recordReply(state: State, asking: Asking, reply: Reply): Fact[] {
+  const { from, ...call } = asking
+  return isWanted(state, asking) ? [{ type: 'model.replied', ...reply, ...call, seen: from.seq }] : []
+}
+
+/** `jitter` is random, from 0 to 1. `reads` are the results of reads that the broken reply had started. */
+export function recordFailure(
+  state: State,
+  agent: AgentPolicy,
+  asking: Asking & { failure: ModelFailure; reads?: Record<string, string>; jitter: number },
+  now: number,
+): Fact[] {
+  const { failure, model, ms, reads } = asking
+  const { retry, closing } = state.turn
+  const policy = agent.models[retry.model]
+  if (!isWanted(state, asking) || !policy) return []
+  const { kind, error, usage } = failure
+  const failed = { type: 'model.failed', error, kind, model, ms, usage, reads } as const
+  if (kind === 'permanent' || closing) return [failed]
+
+  if (kind === 'transient') {
+    if (retry.failures - retry.misfires >= policy.retries) return [failed]
+    const backoff = Math.min(MAX_DELAY_MS, FIRST_DELAY_MS * 2 ** retry.failures) * (0.75 + asking.jitter / 2)
+    return [{ ...failed, retryAt: Math.ceil(now + Math.min(MAX_RETRY_AFTER_MS, failure.retryAfterMs ?? backoff)) }]
+  }
+  if (retry.misfires >= MAX_MISFIRES) return [failed]
+  if (kind === 'bad_reply') {
+    return [
+      { ...failed, retryAt: now },
+      { type: 'loop.nudged', text: `Your last reply could not be used. ${error} Reply again.` },
+    ]
+  }
+  // The new window must be below the refused request, or the same request would be sent again.
+  const refused = requestTokens(asking.context) * state.conversation.scale
+  const named = failure.window ?? Infinity
+  const window = Math.min(
+    windowOf(state, policy),
+    named <= refused ? named : Math.floor(Math.min(named, refused / SHRINK_TO) * SHRINK_TO),
+  )
+  return [{ ...failed, retryAt: now, window: Math.max(1, window) }]
+}

@@ -1,0 +1,202 @@
+// What a log folds to. It is never stored, so it may change freely between releases.
+import type { Chain } from './chain.ts'
+import type { Conversation } from './conversation.ts'
+import type {
+  AssistantMessage,
+  Attempt,
+  CallStatus,
+  CheckResult,
+  Decision,
+  Effect,
+  Ending,
+  GateKind,
+  GatePolicy,
+  GateStatus,
+  Limits,
+  Origin,
+  Reason,
+  Status,
+  Trace,
+  Usage,
+} from './events.ts'
+import type { Json, JsonObject } from './json.ts'
+import type { Ledger } from './ledger.ts'
+import type { Fault } from './ports.ts'
+import type { Progress } from './progress.ts'
+
+export interface State {
+  origin: Origin
+  createdAt: number
+  updatedAt: number
+  seq: number
+  /** The actors who wrote to the task. */
+  submitters: readonly string[]
+  steps: number
+  usage: Usage
+  /** How many calls the model has asked for. Pawl numbers calls by it. */
+  callCount: number
+  conversation: Conversation
+  ledger: Ledger
+  gates: readonly Gate[]
+  turn: Turn
+}
+
+export interface Turn {
+  number: number
+  beganAt: number
+  trace: Trace
+  /** Known once a worker has taken the turn up. */
+  limits?: Limits
+  steps: number
+  callCount: number
+  usage: Usage
+  /** Time spent in jobs, up to the event at `lastAt` of the job `job`. */
+  work: { ms: number; job?: number; lastAt: number }
+  /** The latest reply. */
+  step?: Step
+  finished: Chain<FinishedCall>
+  progress: Progress
+  /** Steps in a row in which every call failed. */
+  failedSteps: number
+  /** The last attempt to change anything was refused by a person. */
+  refused: boolean
+  retry: Retry
+  /** Workers lost during the current step. */
+  lostWorkers: number
+  declinedAt?: number
+  signals: readonly { name: string; result: string }[]
+  /** Signals whose wait ran out. */
+  overdue: readonly string[]
+  /** The text of replies that were cut short, to be continued. */
+  pieces: readonly string[]
+  answer?: Answer
+  checks: readonly CheckResult[]
+  failedRounds: number
+  /** A brake has asked for a summary, after this many steps. */
+  closing?: { reason: Reason; steps: number }
+  ending?: Ending
+}
+
+export interface Retry {
+  /** Which of the agent's models is in use. */
+  model: number
+  failures: number
+  /** Those of them that waiting cannot cure. */
+  misfires: number
+  at?: number
+  errors: readonly string[]
+  reads?: Readonly<Record<string, string>>
+}
+
+export interface Step {
+  seq: number
+  message: AssistantMessage
+  calls: readonly Call[]
+  cutShort: boolean
+  nudged: boolean
+}
+
+export interface Call {
+  id: string
+  tool: string
+  /** Its place among the turn's calls, from 1. */
+  ordinal: number
+  /** Empty if `fault` says that they could not be read. */
+  args: JsonObject
+  fault?: Fault
+  phase: 'pending' | 'running' | 'waiting' | 'finished'
+  attempt?: Attempt
+  wait?: { signal: string; until: number }
+  finished?: FinishedCall
+}
+
+export interface FinishedCall {
+  call: string
+  tool: string
+  args: JsonObject
+  status: CallStatus
+  result: string
+  fingerprint: string
+  /** Absent for a call that was not valid. */
+  effect?: Effect
+  polls: boolean
+}
+
+export interface Answer {
+  output: string
+  result?: Json
+  question?: true
+  checks: readonly CheckResult[]
+}
+
+export interface Gate {
+  id: string
+  turn: number
+  call: string
+  kind: GateKind
+  tool: string
+  args: JsonObject
+  /** What the model asked for, before any correction. */
+  asked: { args: JsonObject; fingerprint: string }
+  policy: GatePolicy
+  revision: number
+  status: GateStatus
+  requestedAt: number
+  expiresAt: number | null
+  escalated: boolean
+  reminded: boolean
+  votes: readonly Vote[]
+  /** Why an outcome is unknown. */
+  reason?: string
+}
+
+export interface Vote {
+  by: string
+  actor: string
+  decision: Decision
+  comment: string | null
+  at: number
+  revision: number
+  remember: boolean
+}
+
+const RESTING: readonly Status[] = ['completed', 'blocked', 'failed', 'cancelled']
+export const isResting = (status: Status): boolean => RESTING.includes(status)
+
+export const openGates = (state: State): Gate[] => state.gates.filter((gate) => gate.status === 'pending')
+
+export const openCalls = (state: State): Call[] =>
+  state.turn.step?.calls.filter((call) => call.phase !== 'finished') ?? []
+
+export const callById = (state: State, id: string): Call | undefined =>
+  state.turn.step?.calls.find((call) => call.id === id)
+
+/** The wait that holds the step up: that of its first open call, unless the signal is in hand. */
+export function blockingWait(state: State): Call['wait'] {
+  const [call] = openCalls(state)
+  if (call?.phase !== 'waiting') return undefined
+  return state.turn.signals.some(({ name }) => name === call.wait?.signal) ? undefined : call.wait
+}
+
+export function statusOf(state: State): Status {
+  if (state.turn.ending) return state.turn.ending.status
+  if (openGates(state).length > 0) return 'awaiting_approval'
+  if (blockingWait(state)) return 'waiting'
+  return state.turn.limits ? 'running' : 'queued'
+}
+
+/** When a worker should next look at the task: 0 for at once, nothing if only a person can move it. */
+export function stepDueAt(state: State): number | undefined {
+  if (state.turn.ending || openGates(state).length > 0) return undefined
+  return blockingWait(state)?.until ?? state.turn.retry.at ?? 0
+}
+
+export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 }
+
+export const addUsage = (a: Usage, b: Usage): Usage => ({
+  inputTokens: a.inputTokens + b.inputTokens,
+  cachedTokens: a.cachedTokens + b.cachedTokens,
+  outputTokens: a.outputTokens + b.outputTokens,
+  costUsd: a.costUsd + b.costUsd,
+  ...((a.estimated || b.estimated) && { estimated: true }),
+})

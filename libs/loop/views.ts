@@ -1,0 +1,199 @@
+// The shapes that users see.
+import { messagesOf } from './conversation.ts'
+import type {
+  AssistantMessage,
+  CheckResult,
+  Decision,
+  Envelope,
+  Fact,
+  FactOf,
+  GateKind,
+  GateStatus,
+  Origin,
+  Reason,
+  Status,
+  TaskEvent,
+  Usage,
+} from './events.ts'
+import { fold } from './fold.ts'
+import { approversOf, standingVotes } from './gates.ts'
+import type { Json, JsonObject } from './json.ts'
+import type { Message } from './ports.ts'
+import { type Gate, type State, statusOf } from './state.ts'
+
+/** The part of a task that changes. */
+export interface Standing {
+  status: Status
+  reason: Reason | null
+  output: string
+  result: Json
+  checks: readonly CheckResult[]
+  turn: number
+  steps: number
+  usage: Usage
+  traceId: string
+  createdAt: string
+  updatedAt: string
+  /** Its last event. */
+  seq: number
+}
+
+export interface Task extends Standing {
+  id: string
+  agent: string
+  input: string
+  metadata: JsonObject
+  key: string | null
+  group: string
+  owner: string
+  parent: string | null
+}
+
+export interface Approval {
+  id: string
+  task: string
+  agent: string
+  owner: string
+  kind: GateKind
+  tool: string
+  args: JsonObject
+  preview: string | null
+  revision: number
+  status: GateStatus
+  requestedAt: string
+  expiresAt: string | null
+  /** Those made on the current revision. */
+  decisions: { by: string; decision: Decision; comment: string | null; at: string }[]
+  /** Null: anyone whose role may decide. */
+  approvers: string[] | null
+  quorum: number
+  covers: string[] | null
+  /** Why an outcome is unknown. */
+  reason: string | null
+}
+
+export type ChatMessage =
+  { role: 'system' | 'user'; content: string } | { role: 'tool'; tool_call_id: string; content: string } | ChatReply
+
+interface ChatReply {
+  role: 'assistant'
+  content: string | null
+  tool_calls?: { id: string; type: 'function'; function: { name: string; arguments: string } }[]
+}
+
+/** Stored for Pawl's own use, and not shown. */
+type Hidden =
+  'trace' | 'instructions' | 'seen' | 'reads' | 'whole' | 'intent' | 'policy' | 'correction' | 'kept' | 'digest'
+type Shown<Each> = Each extends Fact ? Omit<Each, Hidden> : never
+
+export type PublicEvent = Omit<Envelope, 'at' | 'job'> & { at: string } & (
+    | Shown<
+        Exclude<
+          Fact,
+          { type: 'model.replied' | 'model.failed' | 'tool.waiting' | 'approval.requested' | 'approval.decided' }
+        >
+      >
+    | (Omit<Shown<FactOf<'model.replied'>>, 'message'> & { message: ChatReply })
+    | (Omit<Shown<FactOf<'model.failed'>>, 'retryAt'> & { retryAt?: string })
+    | (Omit<FactOf<'tool.waiting'>, 'until'> & { until: string })
+    | (Omit<Shown<FactOf<'approval.requested'>>, 'expiresAt'> & { expiresAt: string | null })
+    | (Shown<FactOf<'approval.decided'>> & { args?: JsonObject })
+  )
+
+const iso = (ms: number): string => new Date(ms).toISOString()
+
+export function standingOf(state: State): Standing {
+  const { ending, checks, number, trace } = state.turn
+  return {
+    status: statusOf(state),
+    reason: ending?.reason ?? null,
+    output: ending?.output ?? '',
+    result: ending?.result ?? null,
+    checks,
+    turn: number,
+    steps: state.steps,
+    usage: state.usage,
+    traceId: trace.traceId,
+    createdAt: iso(state.createdAt),
+    updatedAt: iso(state.updatedAt),
+    seq: state.seq,
+  }
+}
+
+export function taskFrom({ id, agent, input, metadata, key, group, owner, parent }: Origin, standing: Standing): Task {
+  return { id, agent, input, ...standing, metadata, key: key ?? null, group, owner, parent: parent ?? null }
+}
+
+export const taskOf = (state: State): Task => taskFrom(state.origin, standingOf(state))
+
+export function approvalFrom({ id: task, agent, owner }: Origin, gate: Gate): Approval {
+  const { id, kind, tool, args, policy, revision, status } = gate
+  return {
+    id,
+    task,
+    agent,
+    owner,
+    kind,
+    tool,
+    args,
+    preview: policy.preview ?? null,
+    revision,
+    status,
+    requestedAt: iso(gate.requestedAt),
+    expiresAt: gate.expiresAt === null ? null : iso(gate.expiresAt),
+    decisions: standingVotes(gate).map(({ by, decision, comment, at }) => ({ by, decision, comment, at: iso(at) })),
+    approvers: approversOf(policy, gate.escalated) ?? null,
+    quorum: policy.quorum,
+    covers: policy.covers ? [...policy.covers] : null,
+    reason: gate.reason ?? null,
+  }
+}
+
+export function approvalOf(state: State, id: string): Approval | undefined {
+  const gate = state.gates.find((each) => each.id === id)
+  return gate && approvalFrom(state.origin, gate)
+}
+
+function chatReply({ text, calls }: AssistantMessage): ChatReply {
+  if (calls.length === 0) return { role: 'assistant', content: text }
+  const toolCalls = calls.map(({ id, ...call }) => ({ id, type: 'function' as const, function: call }))
+  return { role: 'assistant', content: text || null, tool_calls: toolCalls }
+}
+
+function chatMessage(message: Message): ChatMessage {
+  if (message.role === 'assistant') return chatReply(message)
+  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.text }
+  return { role: message.role, content: message.text }
+}
+
+/** The whole conversation, as if it had never been compacted. A step is in it once its calls have finished. */
+export function transcript(events: readonly TaskEvent[], { instructions }: { instructions: boolean }): ChatMessage[] {
+  const state = events.filter(({ type }) => type !== 'context.compacted').reduce(fold, undefined)
+  const messages = state ? messagesOf(state.conversation) : []
+  return messages.filter(({ role }) => instructions || role !== 'system').map(chatMessage)
+}
+
+type AnyHidden = Partial<Record<Hidden | 'job', unknown>>
+
+function shown<Event extends TaskEvent>(event: Event): Omit<Event, Hidden | 'job' | 'at'> & { at: string } {
+  const { job, trace, instructions, seen, reads, whole, intent, policy, correction, kept, digest, ...rest } =
+    event as Event & AnyHidden
+  return { ...rest, at: iso(event.at) } as Omit<Event, Hidden | 'job' | 'at'> & { at: string }
+}
+
+export function publicEvent(event: TaskEvent): PublicEvent {
+  switch (event.type) {
+    case 'model.replied':
+      return { ...shown(event), message: chatReply(event.message) }
+    case 'model.failed':
+      return { ...shown(event), retryAt: event.retryAt === undefined ? undefined : iso(event.retryAt) }
+    case 'tool.waiting':
+      return { ...shown(event), until: iso(event.until) }
+    case 'approval.requested':
+      return { ...shown(event), expiresAt: event.expiresAt === null ? null : iso(event.expiresAt) }
+    case 'approval.decided':
+      return { ...shown(event), args: event.correction?.args }
+    default:
+      return shown(event) as PublicEvent
+  }
+}
