@@ -14,7 +14,7 @@ export interface Moment {
   now: number
   /** When its job began. */
   job: number
-  assessed(request: ToolRequest): Assessment | undefined
+  assessed: (request: ToolRequest) => Assessment | undefined
 }
 
 export type Action =
