@@ -1,0 +1,112 @@
+import { excerpt, type FailureKind, type Json, type JsonObject, type ModelFailure } from '#libs/loop'
+import { asCount, asList, asObject, asText, parseJson } from './loose.ts'
+
+/** Carries a failure from where it is found up to `Model.reply`, which returns it. */
+export class Failed extends Error {
+  readonly failure: ModelFailure
+
+  constructor(kind: FailureKind, error: string, more?: Pick<ModelFailure, 'retryAfterMs' | 'window'>) {
+    super(error)
+    this.failure = { kind, error, ...more }
+  }
+}
+
+const MAX_ERROR_BYTES = 1000
+const MAX_RETRY_AFTER_MS = 3_600_000
+const SHORT_SECRET = 8
+
+const MALFORMED_CALL = /tool_use_failed|output_parse_failed|malformed_function_call|error parsing tool call/i
+const NO_CREDIT = /insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded|billing_hard_limit/i
+const NEVER_FITS = /request too large.*per min/i
+const FILTERED = /content_filter|content_policy|ResponsibleAIPolicy/i
+const BAD_SCHEMA = /grammar|schema|invalid_function_parameters/i
+const REJECTED = /invalid_(request|prompt|api_key)|authentication|permission|not_found/i
+const OVERFLOW = new RegExp(
+  [
+    'context_length_exceeded|exceed_context_size|context_?window_?exceeded',
+    'maximum (context|prompt|model) length',
+    '(exceed|greater than|longer than)[^.]{0,60}(context (window|size|length|limit)|token limit of)',
+    'context (window|size|length)[^.]{0,20}(exceed|is only|of only)',
+    '(prompt|input) (is )?too long',
+    'input token count.{0,40}exceeds',
+    'reduce the length of the messages',
+  ].join('|'),
+  'i',
+)
+const WINDOWS = [
+  /(\d+) maximum/i,
+  /(?:context|prompt|model) (?:length|size|window|limit)(?: is| of)?(?: only)? \(?(\d+)/i,
+  /(?:tokens allowed \(|limit of )(\d+)/i,
+]
+
+/** Sorts what a provider said, as an HTTP error or, without `response`, inside a stream. */
+export function providerError(body: Json, response?: { status: number; headers: Headers }): Failed {
+  const error = errorIn(body)
+  const message = messageIn(error)
+  const status = response?.status ?? [error.code, error.status].map(asCount).find((code) => code >= 400 && code < 600)
+  const codes = [...new Set([error.code, error.type, error.status].map(asText).filter(Boolean))].join(', ')
+  const label = [status && `HTTP ${status}`, codes].filter(Boolean).join(', ')
+  const said = `The provider reported an error${label && ` (${label})`}: ${message}`
+  const clues = `${codes} ${message}`
+
+  if (MALFORMED_CALL.test(clues)) return new Failed('bad_reply', `The tool call was malformed: ${message}`)
+  if (NO_CREDIT.test(codes) || status === 402) return permanent(said, "Check the account's credit and limits.")
+  if (NEVER_FITS.test(message)) return permanent(said, 'Set contextTokens below the per-minute token limit.')
+  if (status === 413 || (status !== 429 && OVERFLOW.test(clues))) {
+    const window = asCount(error.n_ctx) || Number(WINDOWS.map((pattern) => pattern.exec(message)?.[1]).find(Boolean))
+    return new Failed('overflow', said, window ? { window } : {})
+  }
+  if (FILTERED.test(codes)) return new Failed('permanent', `The provider's content filter refused: ${message}`)
+  if (status === undefined ? REJECTED.test(codes) : status < 500 && ![408, 409, 429].includes(status)) {
+    return permanent(said, remedyFor(status, clues))
+  }
+  const retryAfterMs = response && retryAfter(response.headers)
+  return new Failed('transient', said, retryAfterMs === undefined ? {} : { retryAfterMs })
+}
+
+const permanent = (said: string, remedy: string): Failed => new Failed('permanent', `${said}\n${remedy}`.trim())
+
+/** Gemini wraps its error in a list, vLLM and Mistral put it at the top, and others send bare text. */
+function errorIn(body: Json): JsonObject {
+  const outer = asList(body)[0] ?? body
+  const inner = asObject(outer).error ?? outer
+  return typeof inner === 'string' ? { message: inner } : asObject(inner)
+}
+
+function messageIn(error: JsonObject): string {
+  const message = error.message ?? error.detail ?? error
+  // OpenRouter keeps the upstream provider's words apart from its own.
+  const raw = asText(asObject(error.metadata).raw)
+  const upstream = asText(errorIn(parseJson(raw) ?? raw).message)
+  return `${typeof message === 'string' ? message : JSON.stringify(message)} ${upstream}`.trim() || '(no message)'
+}
+
+function remedyFor(status: number | undefined, clues: string): string {
+  if (status === 401 || status === 403) return "Check the model's apiKey, or OPENAI_API_KEY."
+  if (status === 404 || status === 405) return "Check the model's name, baseURL and api."
+  if (status !== undefined && status < 400) return 'Redirects are not followed: set baseURL to the final address.'
+  return BAD_SCHEMA.test(clues) ? "The server may not support a tool's parameters. Simplify that tool's schema." : ''
+}
+
+function retryAfter(headers: Headers): number | undefined {
+  const after = headers.get('retry-after') || 'none'
+  const candidates = [
+    Number(headers.get('retry-after-ms') || 'none'),
+    Number(after) * 1000,
+    Date.parse(after) - Date.now(),
+  ]
+  const ms = candidates.find(Number.isFinite)
+  return ms === undefined ? undefined : Math.min(Math.max(0, Math.ceil(ms)), MAX_RETRY_AFTER_MS)
+}
+
+/** Fit for a log. Secrets go first, so that the cut cannot leave half of one. */
+export function presentable(error: string, secrets: readonly string[]): string {
+  let text = error
+  for (const secret of secrets) {
+    // A placeholder such as `x` or `none` must not be cut out of other words.
+    const isShort = secret.length < SHORT_SECRET
+    const pattern = isShort ? new RegExp(`(?<!\\w)${secret.replace(/\W/g, '\\$&')}(?!\\w)`, 'g') : secret
+    text = text.replaceAll(pattern, '[redacted]')
+  }
+  return excerpt(text, MAX_ERROR_BYTES)
+}

@@ -1,0 +1,10 @@
+export { type ModelDefinition, modelSchema } from './definition.ts'
+export { createModel, type Model } from './model.ts'
+export {
+  type Script,
+  type ScriptedModel,
+  type ScriptedReply,
+  type ScriptedRequest,
+  startScriptedModel,
+} from './scripted.ts'
+export type { WireTool } from './tool-schema.ts'

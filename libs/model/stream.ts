@@ -1,0 +1,122 @@
+import { StringDecoder } from 'node:string_decoder'
+import { createParser } from 'eventsource-parser'
+import { isJsonObject, nestsTooDeep } from '#libs/loop'
+import type { Draft } from './draft.ts'
+import { Failed, providerError } from './failures.ts'
+import { parseJson } from './loose.ts'
+import type { Reader } from './protocol.ts'
+
+export interface Exchange {
+  open(signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>
+  reader: Reader
+  draft: Draft
+  idleSeconds: number
+  totalSeconds: number
+  signal: AbortSignal
+}
+
+/** One event, or a body that is not a stream. The last event of a Responses stream repeats the whole reply. */
+const MAX_EVENT_CHARS = 16_000_000
+/** How long a finished reply waits for its usage, and then its connection for the end of the body. */
+const LINGER_MS = 2000
+const KEEP_ALIVE = /^(ping|keep-?alive|heartbeat)$/
+
+/** Sends one request and reads its reply into the draft. Resolves only if the provider said that the reply is whole. */
+export function exchange({ open, reader, draft, idleSeconds, totalSeconds, signal }: Exchange): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const connection = new AbortController()
+    const stop = (error: unknown): void => {
+      cleanUp()
+      reject(error)
+      connection.abort()
+    }
+    // Once there is a finish reason, only the usage can still be lost.
+    const broken = (error: unknown): void => {
+      if (draft.finishReason) resolve()
+      stop(error)
+    }
+    const after = (ms: number, error: string): NodeJS.Timeout =>
+      setTimeout(() => broken(new Failed('transient', error)), ms)
+    const total = after(totalSeconds * 1000, `The reply took longer than ${totalSeconds} s (totalSeconds).`)
+    const idle = after(idleSeconds * 1000, `The provider sent nothing for ${idleSeconds} s (idleSeconds).`)
+    let linger: NodeJS.Timeout | undefined
+    const abort = (): void => stop(signal.reason)
+    const cleanUp = (): void => {
+      for (const timer of [total, idle, linger]) clearTimeout(timer)
+      signal.removeEventListener('abort', abort)
+    }
+    signal.addEventListener('abort', abort)
+
+    const events = eventSink(reader, (isLast) => {
+      idle.refresh()
+      if (isLast) draft.finishReason ??= draft.calls.length > 0 ? 'tool_calls' : 'stop'
+      if (draft.finishReason) linger = linger?.refresh() ?? after(LINGER_MS, 'The stream was left open.')
+      // The caller goes on at once. The rest of the body is still read, or the connection could not be used again.
+      if (isLast) resolve()
+    })
+    const read = async (): Promise<void> => {
+      for await (const bytes of await open(connection.signal)) events.write(bytes)
+      events.end()
+      if (!draft.finishReason) throw new Failed('transient', 'The stream ended before the reply was complete.')
+      cleanUp()
+      resolve()
+    }
+    read().catch((error: unknown) => (error instanceof Failed ? stop(error) : broken(error)))
+  })
+}
+
+/** Turns a body into events for the reader, and tells `onEvent` of each that is more than a keep-alive. */
+function eventSink(
+  reader: Reader,
+  onEvent: (isLast: boolean) => void,
+): { write(bytes: Uint8Array): void; end(): void } {
+  const decoder = new StringDecoder()
+  let isOver = false
+  /** The body so far, until it proves to be a stream. */
+  let plain: string | undefined = ''
+
+  const take = (data: string, name = ''): void => {
+    if (isOver || !data.trim() || KEEP_ALIVE.test(name)) return
+    if (data.trim() === '[DONE]') isOver = true
+    else {
+      const event = parseJson(data)
+      if (name === 'error' || Array.isArray(event)) throw providerError(event ?? data)
+      if (!isJsonObject(event) || nestsTooDeep(event, 256))
+        throw new Failed('transient', `The provider sent an unreadable event: ${data}`)
+      if (typeof event.type === 'string' && KEEP_ALIVE.test(event.type)) return
+      isOver = reader.read(event)
+    }
+    onEvent(isOver)
+  }
+  const tooLong = (): Failed =>
+    new Failed('transient', `The provider sent an event of over ${MAX_EVENT_CHARS} characters.`)
+  const parser = createParser({
+    maxBufferSize: MAX_EVENT_CHARS,
+    onEvent: ({ data, event }) => {
+      plain = undefined
+      take(data, event)
+    },
+    onError: ({ type, field, value = '' }) => {
+      if (type === 'max-buffer-size-exceeded') throw tooLong()
+      // llama.cpp has reported errors in a field of its own.
+      if (field === 'error') take(value, 'error')
+    },
+  })
+
+  return {
+    write(bytes) {
+      if (isOver) return
+      let text = decoder.write(bytes)
+      if (plain === '') text = text.replace(/^\uFEFF/, '')
+      if (plain !== undefined && (plain += text).length > MAX_EVENT_CHARS) throw tooLong()
+      parser.feed(text)
+    },
+    end() {
+      const start = plain?.trimStart()[0]
+      if (start === '<') throw new Failed('permanent', "The endpoint sent a web page. Check the model's baseURL.")
+      if (plain && (start === '{' || start === '[')) take(plain)
+      // The last event may lack its blank line.
+      else if (!isOver) parser.feed('\n\n')
+    },
+  }
+}
