@@ -1,0 +1,96 @@
+import type { Request, Response } from 'express'
+import { z } from 'zod'
+import { Refusal } from '#libs/loop'
+import { type Authenticate, type Caller, ROLES, type Role } from './auth.ts'
+import { readJson, validate } from './input.ts'
+import { type EventSink, eventSink } from './sse.ts'
+
+export interface Exchange {
+  request: Request
+  response: Response
+  authenticate: Authenticate
+  /** Aborted when the caller leaves or the server begins to close. Only waits and streams should heed it. */
+  signal: AbortSignal
+}
+
+/** A successful answer, by media type. */
+export interface Answer {
+  description: string
+  json?: z.ZodType
+  text?: z.ZodType
+  /** The `data` of each server-sent event. */
+  events?: z.ZodType
+}
+
+/** What both the server and the OpenAPI document read. */
+interface Description {
+  /** The `operationId`, and the name of the client's method. */
+  id: string
+  method: 'get' | 'post' | 'delete'
+  /** With parameters as `:name`. */
+  path: string
+  summary: string
+  /** Who may call it. Absent: it takes no key. */
+  roles?: readonly Role[]
+  params?: z.ZodObject
+  query?: z.ZodObject
+  /** By lower-case name. */
+  headers?: z.ZodObject
+  body?: z.ZodType
+  answers: Record<number, Answer>
+  /** The problems that are particular to this route, and when they arise. */
+  problems?: Record<number, string>
+}
+
+/** Write one by hand for a route that takes no key or reads its own body. Otherwise use `route`. */
+export interface Route extends Description {
+  serve(exchange: Exchange): Promise<void> | void
+}
+
+type Reply = { status?: number; body?: unknown } | { stream(sink: EventSink): Promise<void> }
+
+interface Definition<Params, Query, Headers, Body> extends Description {
+  params?: z.ZodObject & z.ZodType<Params>
+  query?: z.ZodObject & z.ZodType<Query>
+  headers?: z.ZodObject & z.ZodType<Headers>
+  body?: z.ZodType<Body>
+  handle(input: {
+    caller: Caller
+    params: Params
+    query: Query
+    headers: Headers
+    body: Body
+    signal: AbortSignal
+  }): Promise<Reply> | Reply
+}
+
+const NOTHING = z.strictObject({})
+const ANYTHING = z.unknown()
+
+/** A JSON route behind a key, by default of any role. Its handler sees only what its schemas let through. */
+export function route<Params, Query, Headers, Body>(definition: Definition<Params, Query, Headers, Body>): Route {
+  const { method, roles = ROLES, params = NOTHING, query = NOTHING, headers = ANYTHING, body = NOTHING } = definition
+
+  async function serve({ request, response, authenticate, signal }: Exchange): Promise<void> {
+    const caller = authenticate(request.headers.authorization)
+    if (!roles.includes(caller.role)) {
+      const needed = roles.join(' or ')
+      throw new Refusal('forbidden', `The key "${caller.name}" has the role ${caller.role}. This needs ${needed}.`)
+    }
+    const reply = await definition.handle({
+      caller,
+      params: validate<unknown>(params, request.params, 'path') as Params,
+      query: validate<unknown>(query, request.query, 'query') as Query,
+      headers: validate<unknown>(headers, request.headers, 'header') as Headers,
+      body: validate<unknown>(body, method === 'post' ? await readJson(request, response) : {}, 'body') as Body,
+      signal,
+    })
+    if ('stream' in reply) {
+      const sink = eventSink(response, signal)
+      if (request.method !== 'HEAD') await reply.stream(sink)
+      sink.end()
+    } else response.status(reply.status ?? 200).json(reply.body)
+  }
+
+  return { ...definition, roles, serve }
+}

@@ -1,0 +1,53 @@
+import type { Response } from 'express'
+
+/** A reader that takes nothing for this long is dropped. */
+const STALL_MS = 60_000
+
+/** Server-sent events. Headers go out with the first write; each write resolves when there is room for more. */
+export interface EventSink {
+  send(event: string, data: unknown, id?: number): Promise<void>
+  /** Keeps proxies from closing an idle connection. */
+  heartbeat(): Promise<void>
+  /** Cuts the connection, with whatever it had not taken. */
+  drop(): void
+  end(): void
+}
+
+export function eventSink(response: Response, signal: AbortSignal): EventSink {
+  const drop = (): void => void response.destroy()
+
+  function open(): void {
+    if (response.headersSent) return
+    response.writeHead(200, { 'content-type': 'text/event-stream; charset=utf-8', 'x-accel-buffering': 'no' })
+  }
+
+  async function write(text: string): Promise<void> {
+    if (signal.aborted) return
+    open()
+    if (response.write(text)) return
+    await new Promise<void>((resolve) => {
+      const stall = setTimeout(drop, STALL_MS)
+      const resume = (): void => {
+        clearTimeout(stall)
+        response.off('drain', resume)
+        signal.removeEventListener('abort', resume)
+        resolve()
+      }
+      response.on('drain', resume)
+      signal.addEventListener('abort', resume)
+    })
+  }
+
+  return {
+    // JSON has no raw line break, so no text can end an event or forge another.
+    send: (event, data, id) =>
+      write(`${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: ${JSON.stringify(data)}\n\n`),
+    heartbeat: () => write(':\n\n'),
+    drop,
+    end() {
+      if (response.writableNeedDrain) return drop()
+      open()
+      response.end()
+    },
+  }
+}

@@ -1,0 +1,113 @@
+import type { EventSink } from '#libs/http'
+import { isResting, publicEvent, Refusal, type TaskEvent } from '#libs/loop'
+import type { Store } from '#libs/store'
+
+const HEARTBEAT_MS = 15_000
+const PAGE = 100
+/** A reader that falls this far behind is dropped. It loses no event: it resumes from its `Last-Event-ID`. */
+const MAX_BACKLOG_BYTES = 2 ** 20
+const NOTICE_BYTES = 64
+
+const ENDS_ATTEMPT: readonly TaskEvent['type'][] = ['model.replied', 'model.failed', 'turn.ended']
+
+type Notice = Parameters<Parameters<Store['live']['watch']>[1]>[0]
+
+interface Stream {
+  store: Store
+  id: string
+  sink: EventSink
+  signal: AbortSignal
+}
+
+/** Sends a task's events after `after`, then live ones with the model's text between them, until the task rests. */
+export async function streamEvents(stream: Stream, after: number): Promise<void> {
+  const { store, id, sink, signal } = stream
+  const inbox = createInbox(stream)
+  const relay = createRelay(stream, after)
+  // The log is first read once the subscription stands, so nothing falls between the two.
+  inbox.put({ type: 'gap' })
+  const unwatch = await store.live.watch(id, inbox.put)
+  try {
+    await sink.heartbeat()
+    while (!signal.aborted) {
+      const notice = await inbox.take()
+      if (signal.aborted) return
+      if (!notice) await sink.heartbeat()
+      if ((await relay(notice ?? { type: 'gap' }).catch(outlastOutage)) === 'over') return
+    }
+  } finally {
+    unwatch()
+  }
+}
+
+/** The stream stays open while Redis is away, because a browser's EventSource never retries after a 503. */
+function outlastOutage(error: unknown): void {
+  if (!(error instanceof Refusal && error.kind === 'unavailable')) throw error
+}
+
+/** Turns notices into what the reader is sent. It must be given one at a time. */
+function createRelay({ store, id, sink, signal }: Stream, after: number): (notice: Notice) => Promise<'over' | 'open'> {
+  let sent = after
+  let attemptEndedAt = 0
+  let turnEnded = false
+
+  // It reads no further than `seq`, since later events belong after deltas that are still in the inbox.
+  async function sendThrough(seq: number): Promise<void> {
+    while (sent < seq && !signal.aborted) {
+      const events = await store.catalog.events(id, { after: sent, limit: Math.min(PAGE, seq - sent) })
+      if (events.length === 0) return
+      for (const event of events) {
+        await sink.send(event.type, publicEvent(event), event.seq)
+        sent = event.seq
+        if (ENDS_ATTEMPT.includes(event.type)) attemptEndedAt = event.seq
+        turnEnded ||= event.type === 'turn.ended'
+      }
+    }
+  }
+
+  return async (notice) => {
+    if (notice.type !== 'gap') await sendThrough(notice.seq)
+    if (notice.type === 'delta' && notice.seq >= attemptEndedAt) {
+      await sink.send('delta', { text: notice.text, attempt: notice.attempt })
+    }
+    if (notice.type !== 'gap' && !turnEnded) return 'open'
+    turnEnded = false
+    const task = await store.catalog.task(id)
+    if (!task) return 'over'
+    if (notice.type === 'gap' || isResting(task.status)) await sendThrough(task.seq)
+    return isResting(task.status) ? 'over' : 'open'
+  }
+}
+
+interface Inbox {
+  put: (notice: Notice) => void
+  /** The oldest notice, or nothing if none comes before the next heartbeat is due. */
+  take: () => Promise<Notice | undefined>
+}
+
+function createInbox({ sink, signal }: Stream): Inbox {
+  const notices: Notice[] = []
+  let bytes = 0
+  let wake = (): void => {}
+  const sizeOf = (notice: Notice): number =>
+    NOTICE_BYTES + (notice.type === 'delta' ? Buffer.byteLength(notice.text) : 0)
+  signal.addEventListener('abort', () => wake())
+  return {
+    put(notice) {
+      if (bytes > MAX_BACKLOG_BYTES) return sink.drop()
+      bytes += sizeOf(notice)
+      notices.push(notice)
+      wake()
+    },
+    async take() {
+      if (notices.length === 0) {
+        const quiet = setTimeout(() => wake(), HEARTBEAT_MS)
+        await new Promise<void>((resolve) => (wake = resolve))
+        clearTimeout(quiet)
+      }
+      const notice = notices.shift()
+      if (notice) bytes -= sizeOf(notice)
+      return notice
+    },
+  }
+}

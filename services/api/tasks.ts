@@ -1,0 +1,170 @@
+// The routes that create, read and change tasks.
+import type { Config } from '#libs/config'
+import { type Caller, pageOf, type Route, route } from '#libs/http'
+import { cancel, canonical, sendMessage, sendSignal, taskOf } from '#libs/loop'
+import type { Store } from '#libs/store'
+import type { Telemetry } from '#libs/telemetry'
+import { assertWritable, NOT_OWNER, readable, seesOnlyOwn } from './access.ts'
+import { admit } from './agents.ts'
+import {
+  newMessage,
+  newSignal,
+  newTask,
+  sendHeaders,
+  signalParams,
+  taskParams,
+  taskQuery,
+  waitQuery,
+} from './requests.ts'
+import { taskSchema } from './schemas.ts'
+import { waitForHalt } from './wait.ts'
+
+export interface Parts {
+  store: Store
+  config: Config
+  telemetry: Telemetry
+}
+
+const THE_TASK = { description: 'The task.', json: taskSchema }
+
+const actorOf = ({ name }: Caller): string => `user:${name}`
+
+const onceFor = (
+  caller: Caller,
+  key: string | undefined,
+  request: unknown,
+): { name: string; request: unknown } | undefined =>
+  key === undefined ? undefined : { name: canonical([caller.name, key]), request }
+
+export const createTask = ({ store, config, telemetry }: Parts): Route =>
+  route({
+    id: 'createTask',
+    method: 'post',
+    path: '/v1/tasks',
+    summary: 'Start a task',
+    query: waitQuery,
+    headers: sendHeaders,
+    body: newTask,
+    answers: {
+      200: { description: 'The task that already had this `key` or `Idempotency-Key`.', json: taskSchema },
+      201: { description: 'The new task.', json: taskSchema },
+    },
+    problems: { 403: "The key is not on the agent's `access` list." },
+    async handle({ caller, query, headers, body, signal }) {
+      const { state, created } = await store.tasks.submit(
+        {
+          ...body,
+          agent: admit(config, caller, body),
+          owner: caller.name,
+          group: body.group ?? caller.name,
+          metadata: body.metadata ?? {},
+          trace: telemetry.newTrace(headers),
+        },
+        { actor: actorOf(caller), once: onceFor(caller, headers['idempotency-key'], ['create', body]) },
+      )
+      return { status: created ? 201 : 200, body: await waitForHalt(store, taskOf(state), query.wait, signal) }
+    },
+  })
+
+export const listTasks = ({ store }: Parts): Route =>
+  route({
+    id: 'listTasks',
+    method: 'get',
+    path: '/v1/tasks',
+    summary: 'List tasks',
+    query: taskQuery,
+    answers: { 200: { description: 'Newest first. A submit key sees only its own.', json: pageOf(taskSchema) } },
+    async handle({ caller, query: { limit, cursor, ...filter } }) {
+      const owner = seesOnlyOwn(caller) ? caller.name : undefined
+      return { body: await store.catalog.tasks({ ...filter, owner }, { limit, cursor }) }
+    },
+  })
+
+export const getTask = ({ store }: Parts): Route =>
+  route({
+    id: 'getTask',
+    method: 'get',
+    path: '/v1/tasks/:id',
+    summary: 'Read a task',
+    params: taskParams,
+    query: waitQuery,
+    answers: { 200: THE_TASK },
+    async handle({ caller, params, query, signal }) {
+      return { body: await waitForHalt(store, await readable(store, caller, params.id), query.wait, signal) }
+    },
+  })
+
+export const messageTask = ({ store, telemetry }: Parts): Route =>
+  route({
+    id: 'sendMessage',
+    method: 'post',
+    path: '/v1/tasks/:id/messages',
+    summary: 'Send a message, which starts a turn if the task rests',
+    params: taskParams,
+    query: waitQuery,
+    headers: sendHeaders,
+    body: newMessage,
+    answers: { 200: THE_TASK },
+    problems: { 403: NOT_OWNER },
+    async handle({ caller, params: { id }, query, headers, body, signal }) {
+      await assertWritable(store, caller, id)
+      const message = { input: body.input, interrupt: body.interrupt ?? false }
+      const trace = telemetry.newTrace(headers)
+      const state = await store.tasks.apply(id, (current) => sendMessage(current, { ...message, trace }), {
+        actor: actorOf(caller),
+        once: onceFor(caller, headers['idempotency-key'], ['message', id, message]),
+      })
+      return { body: await waitForHalt(store, taskOf(state), query.wait, signal) }
+    },
+  })
+
+export const signalTask = ({ store }: Parts): Route =>
+  route({
+    id: 'sendSignal',
+    method: 'post',
+    path: '/v1/tasks/:id/signals/:name',
+    summary: 'Give a waiting call its result',
+    params: signalParams,
+    body: newSignal,
+    answers: { 200: THE_TASK },
+    problems: { 403: NOT_OWNER, 409: 'The task rests, or the wait has timed out.' },
+    async handle({ caller, params: { id, name }, body }) {
+      await assertWritable(store, caller, id)
+      const result = typeof body.result === 'string' ? body.result : JSON.stringify(body.result)
+      const actor = actorOf(caller)
+      const state = await store.tasks.apply(id, (current, now) => sendSignal(current, { name, result }, now), { actor })
+      return { body: taskOf(state) }
+    },
+  })
+
+export const cancelTask = ({ store }: Parts): Route =>
+  route({
+    id: 'cancelTask',
+    method: 'post',
+    path: '/v1/tasks/:id/cancel',
+    summary: 'Cancel a task',
+    params: taskParams,
+    answers: { 200: { description: 'The task, already cancelled.', json: taskSchema } },
+    problems: { 403: NOT_OWNER, 409: 'The task has ended in another way.' },
+    async handle({ caller, params: { id } }) {
+      await assertWritable(store, caller, id)
+      const state = await store.tasks.apply(id, (current) => cancel(current, caller.name), { actor: actorOf(caller) })
+      return { body: taskOf(state) }
+    },
+  })
+
+export const deleteTask = ({ store }: Parts): Route =>
+  route({
+    id: 'deleteTask',
+    method: 'delete',
+    path: '/v1/tasks/:id',
+    summary: 'Delete a resting task and all that is stored for it',
+    params: taskParams,
+    answers: { 204: { description: 'It is gone.' } },
+    problems: { 403: NOT_OWNER, 409: 'The task does not rest. Cancel it first.' },
+    async handle({ caller, params: { id } }) {
+      await assertWritable(store, caller, id)
+      await store.tasks.remove(id)
+      return { status: 204 }
+    },
+  })
