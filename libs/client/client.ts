@@ -49,7 +49,7 @@ export interface Client {
 export function createClient(options: ClientOptions = {}): Client {
   const endpoint = endpointOf(options)
   const json = <Result>(call: Call): Promise<Result> =>
-    send(endpoint, call, async (response) => (await response.json()) as Result)
+    send(endpoint, call, async (response) => JSON.parse(await response.text()) as Result)
   const get = <Result>(path: string, { wait, signal }: WaitOptions = {}): Promise<Result> =>
     json({ method: 'GET', path, query: { wait }, signal })
   const post = <Result>(path: string, body: unknown, { signal }: CallOptions = {}): Promise<Result> =>
