@@ -5,7 +5,8 @@ import { endTurn, endTurnWith } from './ending.ts'
 import type { Limits } from './events.ts'
 import type { AgentPolicy } from './ports.ts'
 import type { State } from './state.ts'
-import { plural } from './text.ts'
+import { bytesFor, headAndTail, plural } from './text.ts'
+import { resultAllowance } from './window.ts'
 
 const MAX_CONTINUATIONS = 3
 
@@ -18,7 +19,9 @@ export function conclude(state: State, agent: AgentPolicy, limits: Limits, momen
   const { output, result } = answer
 
   if (failed.length > 0 && unchecked === undefined) {
-    const evidence = failed.join('\n\n')
+    // What is waiting to be read cannot be compacted, so it must be small enough to send.
+    const maxBytes = bytesFor(resultAllowance(state, agent)) / failed.length
+    const evidence = failed.map((text) => headAndTail(text, maxBytes)).join('\n\n')
     if (failedRounds < limits.checkRounds) {
       return nudge(`You are not done: these checks failed. Mend the cause, then answer again.\n\n${evidence}`)
     }

@@ -3,7 +3,7 @@ import { type Action, type Moment, nudge, record } from './action.ts'
 import { endTurn, endTurnWith } from './ending.ts'
 import type { Limits, Reason } from './events.ts'
 import { workedMs } from './fold.ts'
-import type { State, Turn } from './state.ts'
+import type { Counts, State, Turn } from './state.ts'
 import { plural } from './text.ts'
 
 const stop = (state: State, reason: Reason, why: string): Action => record(...endTurn(state, 'blocked', reason, why))
@@ -33,7 +33,7 @@ export function spentBudget(state: State, limits: Limits): Action | undefined {
 }
 
 /** The limit that leaves room for a last word from the model, if one is reached. */
-function reached({ progress, callCount, steps }: Turn, limits: Limits): { reason: Reason; why: string } | undefined {
+function reached({ progress, callCount, steps }: Counts, limits: Limits): { reason: Reason; why: string } | undefined {
   const { worst } = progress
   if (worst && (worst.exact >= Math.max(2, limits.repeats) || worst.near >= 2 * limits.repeats)) {
     return { reason: 'no_progress', why: `${worst.tool} gave the same result ${worst.near} times.` }
@@ -65,8 +65,8 @@ export function closeTurn(state: State, closing: NonNullable<Turn['closing']>): 
   if (!hasReplied && retry.failures === 0 && retry.errors.length === 0) return undefined
   const output = hasReplied ? step?.message.text : undefined
   if (output?.trim()) return record(...endTurnWith(state, { status: 'blocked', reason: closing.reason, output }))
-  const limit = limits && reached({ ...state.turn, steps: closing.steps }, limits)
-  return stop(state, closing.reason, limit?.reason === closing.reason ? limit.why : 'The turn was making no progress.')
+  const limit = limits && reached(closing, limits)
+  return stop(state, closing.reason, limit?.why ?? 'The turn reached a limit.')
 }
 
 export function warn(state: State, limits: Limits): Action | undefined {

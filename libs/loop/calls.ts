@@ -2,7 +2,7 @@
 import { type Action, type Moment, record, type ToolRequest } from './action.ts'
 import type { Attempt, Fact, GatePolicy, Intent, Limits } from './events.ts'
 import { callId } from './fold-calls.ts'
-import { approvedGate, isCovered, openGate, refusalOf } from './gates.ts'
+import { approvedGate, denialOf, isCovered, openGate, refusalOf } from './gates.ts'
 import { canonical } from './json.ts'
 import { type Doubt, doubtOf, doubtOver, idempotencyKey } from './ledger.ts'
 import type { AgentPolicy, Assessment } from './ports.ts'
@@ -56,6 +56,8 @@ const run = (attempts: Attempt[]): Action => ({ type: 'run', attempts })
 
 function fateOf(state: State, agent: AgentPolicy, limits: Limits, call: Call, assessed: Moment['assessed']): Fate {
   const proposes = (call.tool === 'finish' && agent.needsResult) || (call.tool === 'ask_user' && agent.asks)
+  const denial = denialOf(state, call)
+  if (denial) return answer(denial)
   if (call.phase === 'pending' && state.conversation.inbox.some(({ interrupt }) => interrupt)) {
     const reason = 'It was not run: the user interrupted with a new message.'
     return answer(fail(call, 'skipped', { reason, suggestion: 'Read that message first.' }))
@@ -72,7 +74,7 @@ function fateOf(state: State, agent: AgentPolicy, limits: Limits, call: Call, as
   if (!assessment) return { type: 'assess', request }
   if ('fault' in assessment) return answer(fail(call, 'error', assessment.fault))
   const { intent, gate: policy } = assessment
-  if (proposes) return answer(...propose(state, call, intent))
+  if (proposes) return answer(...propose(state, call, { ...intent, effect: 'read' }))
   if (approved && canonical(intent.args) !== canonical(approved.args)) {
     const reason = 'It was not run: the tool has changed, and no longer takes the approved arguments as they are.'
     return answer(fail(call, 'error', { reason, suggestion: 'Call it again, to have it approved anew.' }))

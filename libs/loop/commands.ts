@@ -2,7 +2,7 @@
 import { endTurn } from './ending.ts'
 import type { Fact, Limits, Trace } from './events.ts'
 import { Refusal } from './refusal.ts'
-import { openCalls, openGates, type State } from './state.ts'
+import { openCalls, openGates, type State, stepDueAt } from './state.ts'
 
 const MAX_UNREAD_MESSAGES = 100
 const MAX_EARLY_SIGNALS = 100
@@ -38,7 +38,8 @@ export function sendSignal(
   if (waits.length > 0 ? waits.every((until) => now >= until) : overdue.includes(name)) {
     return new Refusal('conflict', `The wait for "${name}" has timed out. Send the task a message instead.`)
   }
-  if (waits.length === 0 && signals.length >= MAX_EARLY_SIGNALS) {
+  const isAwaited = waits.length > signals.filter((signal) => signal.name === name).length
+  if (!isAwaited && signals.length >= MAX_EARLY_SIGNALS) {
     return new Refusal(
       'busy',
       `The task holds ${MAX_EARLY_SIGNALS} signals that no call has waited for. Check the name "${name}".`,
@@ -69,6 +70,7 @@ export function beginTurn(state: State, agentLimits: Limits, instructions: strin
 /** For a worker whose config lacks the task's agent. Another may have it, as in a rolling deploy. */
 export function decline(state: State, now: number): Fact[] {
   const { declinedAt } = state.turn
+  if ((stepDueAt(state) ?? Infinity) > now) return []
   if (declinedAt === undefined) return [{ type: 'step.declined' }]
   if (now - declinedAt < AGENT_MISSING_MS) return []
   const why = `For 10 minutes no worker had the agent "${state.origin.agent}". Deploy it, then send a message to go on.`

@@ -24,8 +24,6 @@ export interface Compaction {
   /** The oldest entries, which a digest will replace. */
   old: readonly Entry[]
   kept: readonly number[]
-  /** The task's first message, if it is too long to keep whole. */
-  oversized?: Entry
   digestTokens: number
   window: number
 }
@@ -61,7 +59,7 @@ export function compact(state: State, agent: AgentPolicy, model: ModelPolicy): A
   const tail = Math.max(newestWithin(rest, Math.min(tailTokens, free)), Math.min(1, newestWithin(rest, free)))
   const old = entries.slice(0, entries.length - tail)
   const kept = old.filter((entry) => entry === pinned || messages.includes(entry)).map(({ seq }) => seq)
-  return { type: 'summarise', compaction: { old, kept, oversized: pinned ? undefined : first, digestTokens, window } }
+  return { type: 'summarise', compaction: { old, kept, digestTokens, window } }
 }
 
 /** How many of the newest entries fit. */
@@ -92,8 +90,9 @@ function measured({ conversation, seq }: State, change: Change): Fact {
 }
 
 /** Replaces the old entries. Without a `summary` they are dropped, and the digest says so. */
-export function recordCompaction(state: State, compaction: Compaction, summary: string | undefined): Fact[] {
+export function recordCompaction(state: State, compaction: Compaction, written: string | undefined): Fact[] {
   if (state.turn.ending) return []
+  const summary = written?.trim() || undefined
   const stage = summary ? 'summarised' : 'dropped'
   const { old, kept } = compaction
   return [measured(state, { stage, through: old.length, kept, ...digestOf(state, compaction, summary) })]

@@ -109,7 +109,7 @@ export function withStep(conversation: Conversation, step: Step, taskId: string)
     const given = step.message.calls[at]?.id ?? ''
     const usable = /^[!-~]+$/.test(given) && given.length <= MAX_ID_LENGTH && !isTaken(given)
     const id = usable ? given : sha256(`${taskId} ${call.id}`).slice(0, 9)
-    sent.push({ id, name: legalName(call), arguments: JSON.stringify(call.args) })
+    sent.push({ id, name: legalName(call), arguments: legalArguments(call) })
     results.push({ role: 'tool', callId: id, text: call.finished?.result.toWellFormed() || '(no result)' })
   }
   if (sent.length === 0 && !step.message.text.trim()) return conversation
@@ -119,6 +119,10 @@ export function withStep(conversation: Conversation, step: Step, taskId: string)
 }
 
 const legalName = (call: Call): string => call.tool.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed'
+
+/** JSON spells half a character as an escape, which a server that parses the arguments then chokes on. */
+const legalArguments = (call: Call): string =>
+  JSON.stringify(call.args).replace(/\\(?:(ud[89a-f]..)|.)/g, (spelled, half) => (half ? '\ufffd' : spelled))
 
 /** The same step with its longer results replaced by a pointer to them. */
 export function cleared(entry: Entry): Entry {

@@ -78,10 +78,10 @@ export function digestOf(
     left -= Buffer.byteLength(text)
     return text
   }
-  const { oversized, old } = compaction
+  const { kept, old } = compaction
   const changes = take(0.6, (bytes) => changesOf(state, bytes))
   const task = take(0.5, (bytes) =>
-    oversized ? `The first message, cut: ${headAndTail(oversized.messages[0]?.text ?? '', bytes)}` : '',
+    kept.includes(1) ? '' : `The first message, cut: ${headAndTail(state.origin.input, bytes)}`,
   )
   const known = written ?? state.conversation.summary
   const summary = take(1, (bytes) => (known ? headAndTail(known, bytes) : ''))
@@ -95,6 +95,6 @@ export function digestOf(
   const heading = written ? 'Earlier steps, summarised:' : 'Earlier steps were dropped unsummarised.'
   return {
     digest: [heading, task, summary, dropped, changes].filter(Boolean).join('\n\n'),
-    summary: written && summary,
+    summary: (written && summary) || undefined,
   }
 }

@@ -4,7 +4,7 @@ import { append } from './chain.ts'
 import { deliver, withStep } from './conversation.ts'
 import type { Attempt, EventOf, TaskEvent } from './events.ts'
 import { fingerprint } from './fingerprint.ts'
-import { withDoubt, withoutDoubt, withSuccess } from './ledger.ts'
+import { withDoubt, withoutDoubt, withResult, withSuccess } from './ledger.ts'
 import type { Fault } from './ports.ts'
 import { observe } from './progress.ts'
 import { type Call, callById, type FinishedCall, openCalls, type State } from './state.ts'
@@ -127,7 +127,8 @@ function finished(before: State, call: Call, { status, result, intent }: EventOf
     polls: known?.repeat === 'poll',
   }
   let { ledger } = before
-  if (attempt && status === 'ok') ledger = withSuccess(ledger, attempt, result)
+  // A call that waited has counted as done since its wait began.
+  if (attempt && status === 'ok') ledger = (call.wait ? withResult : withSuccess)(ledger, attempt, result)
   if (attempt && status === 'error') ledger = withoutDoubt(ledger, attempt)
   const triedToChange = known !== undefined && known.effect !== 'read' && status !== 'skipped'
   const state = withTurn(

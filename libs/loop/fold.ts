@@ -4,7 +4,7 @@ import { foldCall, foldReply } from './fold-calls.ts'
 import { foldGate } from './fold-gates.ts'
 import { afterCompletion, EMPTY_LEDGER } from './ledger.ts'
 import { FRESH } from './progress.ts'
-import { addUsage, NO_USAGE, type State, type Turn } from './state.ts'
+import { addUsage, NO_USAGE, type State, stepDueAt, type Turn } from './state.ts'
 import { withNote, withTurn } from './update.ts'
 
 /** What happened. It reads no config, so a deploy cannot change what the past meant. */
@@ -74,12 +74,17 @@ function newTurn(number: number, beganAt: number, trace: Trace): Turn {
 
 /** The turn's time of work if `job` were still working at `now`. Only time inside jobs counts, so no wait does. */
 export function workedMs({ work }: Turn, job: number, now: number): number {
-  return work.ms + Math.max(0, now - (job === work.job ? work.lastAt : job))
+  return work.ms + Math.max(0, now - Math.max(job, work.lastAt))
 }
 
-function timed(state: State, { job, at }: TaskEvent): State {
-  if (job === undefined) return state
-  return withTurn(state, { work: { ms: workedMs(state.turn, job, at), job, lastAt: at }, declinedAt: undefined })
+/** A late result carries the start of a job that is long over. The time since then was not work. */
+function timed(state: State, { type, job, at }: TaskEvent): State {
+  const { work } = state.turn
+  const dueAt = stepDueAt(state) ?? Infinity
+  if (at < dueAt) return withTurn(state, { work: { ...work, lastAt: at } })
+  if (job === undefined || job < (work.job ?? job) || type === 'tool.settled') return state
+  const ms = workedMs(state.turn, Math.max(job, dueAt), at)
+  return withTurn(state, { work: { ms, job, lastAt: at }, declinedAt: undefined })
 }
 
 function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>): State {
@@ -165,11 +170,14 @@ function modelFailed(state: State, event: EventOf<'model.failed'>): State {
 }
 
 function nudged(state: State, { seq, text, closing }: EventOf<'loop.nudged'>): State {
-  const { step, steps, retry } = state.turn
+  const { step, steps, callCount, progress, retry } = state.turn
   return withTurn(withNote(state, seq, text), {
     answer: undefined,
     step: step && { ...step, nudged: true },
-    ...(closing && { closing: { reason: closing, steps }, retry: { ...retry, failures: 0, errors: [] } }),
+    ...(closing && {
+      closing: { reason: closing, steps, callCount, progress },
+      retry: { ...retry, failures: 0, errors: [] },
+    }),
   })
 }
 

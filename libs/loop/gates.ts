@@ -63,25 +63,38 @@ export function approversOf({ approvers, escalate }: GatePolicy, escalated: bool
 export const mayDecide = (policy: GatePolicy, escalated: boolean, names: readonly string[]): boolean =>
   approversOf(policy, escalated)?.some((name) => names.includes(name)) ?? true
 
-/** The answer to a call that a person has refused in this turn. It stands whatever the config says now. */
+const isRefused = ({ status }: Gate): boolean => status === 'denied' || status === 'expired'
+
+function commentOn({ votes }: Gate): string {
+  const comment = votes.at(-1)?.comment
+  return comment ? ` They said: ${comment}` : ''
+}
+
+function denial(call: Call, gate: Gate, intent: Intent): Fact {
+  const why =
+    gate.status === 'denied' ? `${gate.votes.at(-1)?.by} denied it.${commentOn(gate)}` : 'nobody approved it in time.'
+  const suggestion = 'Do not ask for the same again. Find another way, or tell the user that it was not done.'
+  return fail(call, 'denied', { reason: `It was NOT run: ${why}`, suggestion }, intent)
+}
+
+/** The answer to a call whose own gate was refused. It stands whatever the config says now. */
+export function denialOf(state: State, call: Call): Fact | undefined {
+  const gate = state.gates.findLast((each) => each.call === call.id && isRefused(each))
+  return gate && denial(call, gate, gate.asked)
+}
+
+/** The answer to a call that repeats one that a person has refused in this turn. */
 export function refusalOf(state: State, call: Call, intent: Intent): Fact | undefined {
-  for (const gate of gatesOfTurn(state)) {
-    if (gate.tool !== call.tool) continue
-    const vote = gate.votes.at(-1)
-    const comment = vote?.comment ? ` They said: ${vote.comment}` : ''
-    if (
-      vote?.decision === 'skip' &&
-      doubtOver(state.ledger, intent.fingerprint)?.attempt.fingerprint === gate.asked.fingerprint
-    ) {
-      const reason = `It was NOT run: the same call may have happened already, and a person chose not to repeat it.${comment}`
-      return fail(call, 'denied', { reason, suggestion: UNKNOWN_SUGGESTION }, intent)
-    }
-    if (gate.status !== 'denied' && gate.status !== 'expired') continue
-    const isSame = gate.call === call.id || [gate.args, gate.asked.args].map(canonical).includes(canonical(intent.args))
-    if (!isSame) continue
-    const why = gate.status === 'denied' ? `${vote?.by} denied it.${comment}` : 'nobody approved it in time.'
-    const suggestion = 'Do not ask for the same again. Find another way, or tell the user that it was not done.'
-    return fail(call, 'denied', { reason: `It was NOT run: ${why}`, suggestion }, intent)
+  const gates = gatesOfTurn(state).filter(({ tool }) => tool === call.tool)
+  const doubted = doubtOver(state.ledger, intent.fingerprint)?.attempt.fingerprint
+  const skipped = gates.find(({ votes, asked }) => votes.at(-1)?.decision === 'skip' && asked.fingerprint === doubted)
+  if (skipped) {
+    const reason = `It was NOT run: the same call may have happened already, and a person chose not to repeat it.${commentOn(skipped)}`
+    return fail(call, 'denied', { reason, suggestion: UNKNOWN_SUGGESTION }, intent)
   }
-  return undefined
+  if (approvedGate(state, call.id)) return undefined
+  const refused = gates.find(
+    (gate) => isRefused(gate) && [gate.args, gate.asked.args].map(canonical).includes(canonical(intent.args)),
+  )
+  return refused && denial(call, refused, intent)
 }

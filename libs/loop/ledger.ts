@@ -40,12 +40,15 @@ export function withoutDoubt(ledger: Ledger, { call, attempt }: Attempt): Ledger
 
 export function withSuccess(before: Ledger, attempt: Attempt, result: string): Ledger {
   const ledger = withoutDoubt(before, attempt)
-  const isListed = ledger.deeds?.item === attempt
-  const deeds = attempt.effect === 'read' || isListed ? ledger.deeds : append(ledger.deeds, attempt)
-  if (!isRemembered(attempt)) return deeds === ledger.deeds ? ledger : { ...ledger, deeds }
+  const listed = attempt.effect === 'read' ? ledger : { ...ledger, deeds: append(ledger.deeds, attempt) }
+  return withResult(listed, attempt, result)
+}
+
+export function withResult(ledger: Ledger, attempt: Attempt, result: string): Ledger {
+  if (!isRemembered(attempt)) return ledger
   const memory = { result, once: attempt.repeat === 'once' }
   const done = new Map(ledger.done).set(attempt.fingerprint, memory).set(attempt.asked ?? attempt.fingerprint, memory)
-  return { ...ledger, deeds, done }
+  return { ...ledger, done }
 }
 
 export const afterCompletion = (ledger: Ledger): Ledger => ({

@@ -5,7 +5,7 @@ import { openGate } from './gates.ts'
 import { type Doubt, doubtOf } from './ledger.ts'
 import type { AgentPolicy, Finding, Outcome } from './ports.ts'
 import { fail, finish, succeed } from './results.ts'
-import { type Call, callById, openGates, type State } from './state.ts'
+import { type Call, callById, openCalls, openGates, type State } from './state.ts'
 import { bytesFor, headAndTail } from './text.ts'
 import { resultAllowance } from './window.ts'
 
@@ -26,17 +26,27 @@ function awaiting(state: State, attempt: Attempt): Call | undefined {
   return isOpen && call.attempt?.attempt === attempt.attempt && call.attempt.key === attempt.key ? call : undefined
 }
 
+const isInDoubt = (state: State, { call, attempt }: Attempt): boolean =>
+  doubtOf(state.ledger, call)?.attempt.attempt === attempt
+
 export function recordOutcome(state: State, agent: AgentPolicy, run: Run, now: number): Fact[] {
   const { attempt, outcome, ms } = run
   const call = awaiting(state, attempt)
-  const isDoubted = doubtOf(state.ledger, attempt.call)?.attempt.attempt === attempt.attempt
+  const isDoubted = isInDoubt(state, attempt)
   if (outcome.type === 'unknown') {
     const { cause, error } = outcome
-    return call?.phase === 'running' && !isDoubted ? [{ type: 'tool.doubted', call: call.id, cause, error }] : []
+    if (call?.phase !== 'running' || isDoubted) return []
+    if (attempt.effect === 'write') return [{ type: 'tool.doubted', call: call.id, cause, error }]
+    // Anything else is safe to repeat, so there is nothing to ask anyone.
+    const fault = { reason: error, suggestion: 'Call it again if it is still needed.' }
+    return recordOutcome(state, agent, { ...run, outcome: { type: 'error', fault } }, now)
   }
-  const closed = (isDoubted ? openGates(state) : [])
-    .filter((gate) => gate.kind === 'outcome' && gate.asked.fingerprint === attempt.fingerprint)
-    .map(({ id }): Fact => ({ type: 'approval.closed', approval: id, status: 'resolved' }))
+  const closed = openGates(state).flatMap(({ id, kind, asked, call: gated }): Fact[] => {
+    const isMoot = kind === 'outcome' ? isDoubted && asked.fingerprint === attempt.fingerprint : gated === call?.id
+    return isMoot
+      ? [{ type: 'approval.closed', approval: id, status: kind === 'outcome' ? 'resolved' : 'withdrawn' }]
+      : []
+  })
   const allowance = resultAllowance(state, agent)
 
   if (!call) return [...closed, ...settleLate(state, attempt, outcome, isDoubted, allowance)]
@@ -88,8 +98,8 @@ export function recordFinding(
 ): Fact[] {
   const { doubt, finding, policy = ANYONE } = inquiry
   const { attempt, cause } = doubt
-  const isCurrent = state.ledger.doubts.includes(doubt) && callById(state, inquiry.call)?.phase !== 'finished'
-  if (!isCurrent || state.turn.ending || !callById(state, inquiry.call)) return []
+  const isWanted = openCalls(state).some(({ id }) => id === inquiry.call) && openGates(state).length === 0
+  if (!isWanted || !isInDoubt(state, attempt)) return []
   if (finding.type === 'happened') {
     return recordOutcome(state, agent, { attempt, outcome: { type: 'ok', result: finding.result }, ms: 0 }, now)
   }

@@ -12,6 +12,7 @@ import type {
   GateKind,
   GatePolicy,
   GateStatus,
+  Intent,
   Limits,
   Origin,
   Reason,
@@ -72,10 +73,12 @@ export interface Turn {
   answer?: Answer
   checks: readonly CheckResult[]
   failedRounds: number
-  /** A brake has asked for a summary, after this many steps. */
-  closing?: { reason: Reason; steps: number }
+  /** A brake has asked for a summary. The counts are those that it saw. */
+  closing?: Counts & { reason: Reason }
   ending?: Ending
 }
+
+export type Counts = Pick<Turn, 'steps' | 'callCount' | 'progress'>
 
 export interface Retry {
   /** Which of the agent's models is in use. */
@@ -137,7 +140,7 @@ export interface Gate {
   tool: string
   args: JsonObject
   /** What the model asked for, before any correction. */
-  asked: { args: JsonObject; fingerprint: string }
+  asked: Intent
   policy: GatePolicy
   revision: number
   status: GateStatus

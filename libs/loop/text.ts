@@ -22,7 +22,7 @@ export function headAndTail(text: string, maxBytes: number, gap = plainGap): str
   if (Buffer.byteLength(text) <= maxBytes) return text.toWellFormed()
   const bytes = Buffer.from(text)
   const head = Math.floor(maxBytes * 0.3)
-  const tail = bytes.length - (maxBytes - head)
+  const tail = bytes.length - (Math.floor(maxBytes) - head)
   return `${sliceBytes(bytes, 0, head)}\n[${gap(head, tail)}]\n${sliceBytes(bytes, tail)}`
 }
 
