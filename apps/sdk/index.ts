@@ -1,0 +1,26 @@
+// What `import … from 'pawl'` gives. It adds only types: a config of plain objects works as well.
+import type { z } from 'zod'
+import type { ConfigDefinition, TypedTool } from '#libs/config'
+import type { JsonObject } from '#libs/loop'
+import type { ToolDefinition } from '#libs/tools'
+
+export { z } from 'zod'
+export type { AgentDefinition, CheckContext, CheckDefinition, ConfigDefinition } from '#libs/config'
+export type { Json, JsonObject } from '#libs/loop'
+export type { ModelDefinition } from '#libs/model'
+export type { Metadata, TaskContext, ToolContext } from '#libs/tools'
+
+export type Tool<Args = JsonObject> = ToolDefinition<Args> & TypedTool
+
+type ArgumentsOf<Schema> = Schema extends { _zod: { output: unknown } } ? z.output<Schema> : JsonObject
+
+/** Defines a tool. With a zod schema, each of its functions gets arguments of the schema's type. */
+export function tool<Schema extends object>(
+  definition: { parameters: Schema } & ToolDefinition<ArgumentsOf<NoInfer<Schema>>>,
+): Tool<ArgumentsOf<Schema>>
+export function tool(definition: object): object {
+  return definition
+}
+
+/** Types the default export of `pawl.config.ts`. */
+export const defineConfig = (config: ConfigDefinition): ConfigDefinition => config

@@ -1,0 +1,45 @@
+// A config as its author writes it. `schema.ts` holds it to the same shape at start-up.
+import type { JsonObject, Limits } from '#libs/loop'
+import type { ModelDefinition } from '#libs/model'
+import type { Awaitable, TaskContext, ToolDefinition, ToolTraits } from '#libs/tools'
+import type { CheckDefinition } from './checks.ts'
+
+declare const typed: unique symbol
+
+/** A tool whose functions `tool()` has matched to its schema, so that tools of any arguments can share a list. */
+export interface TypedTool extends ToolTraits {
+  readonly [typed]: true
+}
+
+export interface AgentDefinition {
+  model: ModelDefinition
+  /** Tried in order once the model before has failed for good. */
+  fallbacks?: readonly ModelDefinition[]
+  /** The system prompt. A function is asked once a task. */
+  instructions: string | ((ctx: TaskContext) => Awaitable<string>)
+  tools?: readonly (TypedTool | ToolDefinition<JsonObject>)[]
+  /** The limits of one turn. */
+  limits?: Partial<Limits>
+  /** The names of the keys that may start it. By default any key may. */
+  access?: readonly string[]
+  /** A turn is `completed` only when all of these pass. */
+  checks?: readonly CheckDefinition[]
+  /** A zod schema or a JSON Schema, of an object. The agent must end by calling `finish` with such an object. */
+  result?: object
+  context?: {
+    /** A longer result is cut to its head and tail. Default 3000. */
+    resultTokens?: number
+    /** Summarises old steps when the window fills. By default the agent's own model does. */
+    summarizer?: ModelDefinition
+    /** A model that condenses a long result instead of it being cut. `true` means the summarizer. */
+    condense?: boolean | ModelDefinition
+  }
+  /** Lets the agent stop and put a question to the user. */
+  ask?: boolean
+}
+
+export interface ConfigDefinition {
+  agents: Readonly<Record<string, AgentDefinition>>
+  /** How long a resting task is kept. Default 30 days. */
+  retention?: { days: number }
+}

@@ -1,0 +1,8 @@
+export type { Agent } from './agent.ts'
+export type { CheckContext, CheckDefinition } from './checks.ts'
+export type { AgentDefinition, ConfigDefinition, TypedTool } from './definition.ts'
+export { loadDotEnv } from './dot-env.ts'
+export { limitsSchema } from './limits.ts'
+export { findConfig, loadConfig } from './load.ts'
+export { type Config, resolveConfig } from './resolve.ts'
+export { readSettings, type Settings } from './settings.ts'

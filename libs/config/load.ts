@@ -1,0 +1,67 @@
+import { existsSync, readFileSync, realpathSync } from 'node:fs'
+import { extname, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { SetupError } from '#libs/loop'
+import { errorText, valueAt } from '#libs/tools'
+import { type Config, resolveConfig } from './resolve.ts'
+import { redactor } from './secrets.ts'
+import type { Settings } from './settings.ts'
+
+const NAMES = ['pawl.config.ts', 'pawl.config.mjs', 'pawl.config.js']
+
+/** The config's absolute path. */
+export function findConfig({ configPath }: Settings): string {
+  const found = (configPath ? [configPath] : NAMES).map((name) => resolve(name)).find((path) => existsSync(path))
+  if (found) return found
+  throw new SetupError(
+    configPath
+      ? `PAWL_CONFIG names ${resolve(configPath)}, which does not exist. Correct it, or unset it and run \`pawl init\`.`
+      : `There is no pawl.config.ts in ${process.cwd()}. Run \`pawl init\` to write one, or name one in PAWL_CONFIG.`,
+  )
+}
+
+/** Modules are cached, so it takes a new process to see a change to the file. */
+export async function loadConfig(settings: Settings): Promise<Config> {
+  const path = realpathSync(findConfig(settings))
+  const { createJiti } = await import('jiti')
+  const jiti = createJiti(import.meta.url, {
+    // So that a config can import Pawl even where it is installed globally, or not at all.
+    alias: { 'pawl/client': entry('libs/client'), pawl: entry('apps/sdk') },
+    // The cache would put a copy of the config, secrets and all, in a shared temporary folder.
+    fsCache: false,
+  })
+  const definition = await jiti.import(path, { default: true }).catch((error: unknown) => {
+    throw new SetupError(redactor(settings)(explain(error, path)))
+  })
+  return resolveConfig(definition, settings)
+}
+
+/** Built or as source, whichever this file is. */
+const entry = (folder: string): string =>
+  fileURLToPath(new URL(`../../${folder}/index${extname(import.meta.url)}`, import.meta.url))
+
+function explain(error: unknown, path: string): string {
+  const message = errorText(error)
+  const [, syntax, place] = /^ParseError: (.*?)\s*\n\s*(.+:\d+):\d+/s.exec(message) ?? []
+  if (place) return `The config has a syntax error at ${place}: ${syntax}`
+
+  const where = frameOf(error) ?? path
+  const [, missing, importer = path] =
+    /^Cannot find (?:module|package) '(.+?)'(?:\nRequire stack:\n- (.+?)(?: \(|$))?/m.exec(message) ?? []
+  if (!missing) return `The config threw at ${where}: ${message}`
+  return `The config cannot import '${missing}' at ${lineNaming(missing, importer)}. Install it, or correct the path.`
+}
+
+/** The innermost place in a stack trace that is in the user's own code. */
+function frameOf(error: unknown): string | undefined {
+  const frames = String(valueAt(error, ['stack'])).matchAll(/^\s+at (?:.*?\(|async )?(.+):(\d+):\d+\)?$/gm)
+  const [, file, line] = [...frames].find(([, at = '']) => !/^node:|node_modules/.test(at)) ?? []
+  if (!file || file.startsWith(import.meta.url)) return undefined
+  return `${file.startsWith('file:') ? fileURLToPath(file) : file}:${line}`
+}
+
+function lineNaming(specifier: string, file: string): string {
+  const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n') : []
+  const at = lines.findIndex((line) => line.replaceAll('"', "'").includes(`'${specifier}'`))
+  return at < 0 ? file : `${file}:${at + 1}`
+}

@@ -1,0 +1,133 @@
+import { z } from 'zod'
+import { SetupError } from '#libs/loop'
+import { faultList } from './faults.ts'
+
+const ROLES = ['submit', 'approve', 'admin'] as const
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const
+const MIN_SECRET_LENGTH = 16
+
+interface Key {
+  name: string
+  role: (typeof ROLES)[number]
+  secret: string
+}
+
+export interface Settings {
+  redisUrl?: string
+  namespace: string
+  shards?: number
+  durability?: 'disk' | 'replica'
+  configPath?: string
+  host: string
+  port: number
+  keys: Key[]
+  concurrency: number
+  leaseMs: number
+  drainSeconds: number
+  maxBacklog: number
+  logLevel: (typeof LOG_LEVELS)[number]
+  openai: { baseURL?: string; apiKey?: string }
+  slack: { signingSecret?: string; botToken?: string; appToken?: string; apiUrl?: string }
+}
+
+// No message here quotes a value: any variable may hold a secret, if only by mistake.
+function whole(min: number, max: number): z.ZodType<number, string> {
+  const fits = (text: string): boolean => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max
+  return z.string().refine(fits, `must be a whole number from ${min} to ${max}`).transform(Number)
+}
+
+const text = z.string().optional()
+const webAddress = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' })
+const REDIS_FORMS = 'redis://host:port, rediss://host:port, redis+cluster://h:p,h:p or redis+sentinel://h:p,h:p/name'
+
+const KEY_NAME = /^[\w.@-]{1,64}$/
+const keySchema = z.object({
+  name: z.string().regex(KEY_NAME, 'needs a name of 1 to 64 letters, digits or any of _ . @ -'),
+  role: z.enum(ROLES, `needs one of the roles ${ROLES.join(', ')}`),
+  secret: z.string().min(MIN_SECRET_LENGTH, `needs a secret of at least ${MIN_SECRET_LENGTH} characters`),
+})
+
+const keysSchema = z.string().transform((list, ctx) => {
+  const keys: Key[] = []
+  for (const [at, entry] of list.split(',').entries()) {
+    if (!entry.trim()) continue
+    const refuse = (why: string): void =>
+      ctx.addIssue(`key ${at + 1} ${why}. Write name:role:secret, with commas between keys`)
+    const [name = '', role = '', ...rest] = entry.split(':')
+    const { data: key, error } = keySchema.safeParse({
+      name: name.trim(),
+      role: role.trim(),
+      secret: rest.join(':').trim(),
+    })
+    if (!key) refuse(error.issues.map(({ message }) => message).join(' and '))
+    else if (keys.some((other) => other.name === key.name)) refuse('has the name of an earlier key; each needs its own')
+    else if (keys.some((other) => other.secret === key.secret))
+      refuse('has the secret of an earlier key; each needs its own')
+    else keys.push(key)
+  }
+  return keys
+})
+
+const variablesSchema = z.object({
+  REDIS_URL: z
+    .string()
+    .regex(/^rediss?(\+cluster|\+sentinel)?:\/\/./, `must look like ${REDIS_FORMS}`)
+    .optional(),
+  PAWL_NAMESPACE: z
+    .string()
+    .regex(/^[\w-]{1,64}$/, 'must be 1 to 64 letters, digits, _ or -')
+    .default('pawl'),
+  PAWL_SHARDS: whole(1, 256).optional(),
+  PAWL_DURABILITY: z.enum(['disk', 'replica'], 'must be disk or replica, or be left unset').optional(),
+  PAWL_CONFIG: text,
+  HOST: z.string().default('127.0.0.1'),
+  PORT: whole(0, 65_535).default(7295),
+  PAWL_KEYS: keysSchema.default([]),
+  PAWL_CONCURRENCY: whole(1, 100_000).default(64),
+  PAWL_LEASE_MS: whole(1000, 3_600_000).default(10_000),
+  PAWL_DRAIN_SECONDS: whole(0, 86_400).default(25),
+  PAWL_MAX_BACKLOG: whole(1, 1_000_000_000).default(100_000),
+  PAWL_LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(LOG_LEVELS, `must be one of ${LOG_LEVELS.join(', ')}`))
+    .default('info'),
+  OPENAI_BASE_URL: webAddress.optional(),
+  OPENAI_API_KEY: text,
+  SLACK_SIGNING_SECRET: text,
+  SLACK_BOT_TOKEN: text,
+  SLACK_APP_TOKEN: text,
+  SLACK_API_URL: webAddress.optional(),
+})
+
+/** An empty variable counts as unset, since that is what Compose and Helm make of a missing one. */
+export function readSettings(env: Readonly<Record<string, string | undefined>> = process.env): Settings {
+  const given = Object.keys(variablesSchema.shape).map((name) => [name, env[name]?.trim() || undefined])
+  const { data, error } = variablesSchema.safeParse(Object.fromEntries(given))
+  if (!data) {
+    const faults = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`)
+    throw new SetupError(faultList('The environment (or .env)', faults))
+  }
+  return {
+    redisUrl: data.REDIS_URL,
+    namespace: data.PAWL_NAMESPACE,
+    shards: data.PAWL_SHARDS,
+    durability: data.PAWL_DURABILITY,
+    configPath: data.PAWL_CONFIG,
+    host: data.HOST,
+    port: data.PORT,
+    keys: data.PAWL_KEYS,
+    concurrency: data.PAWL_CONCURRENCY,
+    leaseMs: data.PAWL_LEASE_MS,
+    drainSeconds: data.PAWL_DRAIN_SECONDS,
+    maxBacklog: data.PAWL_MAX_BACKLOG,
+    logLevel: data.PAWL_LOG_LEVEL,
+    openai: { baseURL: data.OPENAI_BASE_URL, apiKey: data.OPENAI_API_KEY },
+    slack: {
+      signingSecret: data.SLACK_SIGNING_SECRET,
+      botToken: data.SLACK_BOT_TOKEN,
+      appToken: data.SLACK_APP_TOKEN,
+      apiUrl: data.SLACK_API_URL,
+    },
+  }
+}

@@ -1,0 +1,55 @@
+import { z } from 'zod'
+import { bytesFor, sliceBytes } from '#libs/loop'
+import type { Host } from './context.ts'
+import { type Tool, toolSchema } from './definition.ts'
+import type { Parameters } from './parameters.ts'
+
+const FOOTER_BYTES = 120
+const MIN_PAGE_BYTES = 16
+
+/** The loop acts on a valid call of `finish` or `ask_user` itself. */
+function neverRun(): never {
+  throw new Error('This tool ends the turn, and cannot be run.')
+}
+
+const builtIn = (name: string, description: string, parameters: z.ZodType): Tool =>
+  toolSchema.parse({ name, description, parameters, effect: 'read', run: neverRun })
+
+export const finishTool = (parameters: Parameters): Tool => ({
+  ...builtIn(
+    'finish',
+    'Give the final result. Call it once the work is done, instead of answering in text.',
+    z.object({}),
+  ),
+  parameters,
+})
+
+export const askUserTool = (): Tool =>
+  builtIn(
+    'ask_user',
+    'Stop and ask the user a question. Use it only when you cannot go on without the answer.',
+    z.object({ question: z.string().trim().min(1) }),
+  )
+
+const pageRequest = z.object({
+  call: z.string().max(200).describe('The call named where the result was cut.'),
+  offset: z.int().min(0).default(0).describe('The byte to start from.'),
+})
+
+/** A page and its footer stay within `maxTokens`, so a page is never cut in its turn. */
+export const readResultTool = (maxTokens: number): Tool => ({
+  ...builtIn('read_result', 'Read, a page at a time, a tool result that was too long to show whole.', pageRequest),
+  run: (args, _ctx, host) =>
+    readPage(pageRequest.parse(args), host, Math.max(MIN_PAGE_BYTES, bytesFor(maxTokens) - FOOTER_BYTES)),
+})
+
+async function readPage({ call, offset }: z.output<typeof pageRequest>, host: Host, size: number): Promise<string> {
+  const stored = await host.storedResult(call)
+  if (stored === undefined)
+    throw new Error(`No result is stored for "${call}". Use the call named where a result was cut.`)
+  const bytes = Buffer.from(stored)
+  if (offset >= bytes.length) throw new Error(`Offset ${offset} is past the end: the result has ${bytes.length} bytes.`)
+  const end = Math.min(offset + size, bytes.length)
+  const next = end < bytes.length ? `next offset: ${end}` : 'this is the end'
+  return `${sliceBytes(bytes, offset, end)}\n[bytes ${offset} to ${end} of ${bytes.length}; ${next}]`
+}
