@@ -1,0 +1,2 @@
+export type { Logger } from 'pino'
+export { startTelemetry, type Telemetry } from './telemetry.ts'
