@@ -1,21 +1,13 @@
 #!/usr/bin/env node
-import { Argument, Command } from 'commander'
-import { loadDotEnv } from '#libs/config'
-import { SetupError } from '#libs/loop'
+import { existsSync } from 'node:fs'
+import { fail } from './fail.ts'
+import { createProgram } from './program.ts'
 
-const ROLES = ['api', 'worker', 'approver'] as const
-
-const program = new Command('pawl')
-program
-  .command('serve')
-  .addArgument(new Argument('[roles...]').choices(ROLES))
-  .action(async (roles: (typeof ROLES)[number][]) => (await import('./serve.ts')).serve(roles.length ? roles : ROLES))
+const program = createProgram({ ...process.env })
 
 try {
-  loadDotEnv()
+  if (existsSync('.env')) (await import('#libs/config')).loadDotEnv()
   await program.parseAsync()
 } catch (error) {
-  if (!(error instanceof SetupError)) throw error
-  process.stderr.write(`pawl: ${error.message}\n`)
-  process.exit(1)
+  fail(error)
 }

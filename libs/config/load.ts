@@ -26,7 +26,11 @@ export async function loadConfig(settings: Settings): Promise<Config> {
   const { createJiti } = await import('jiti')
   const jiti = createJiti(import.meta.url, {
     // So that a config can import Pawl even where it is installed globally, or not at all.
-    alias: { 'pawl/client': entry('libs/client'), pawl: entry('apps/sdk') },
+    alias: {
+      'pawl/client': entry('libs/client'),
+      'pawl/testing': entry('apps/sdk', 'testing'),
+      pawl: entry('apps/sdk'),
+    },
     // The cache would put a copy of the config, secrets and all, in a shared temporary folder.
     fsCache: false,
   })
@@ -37,8 +41,8 @@ export async function loadConfig(settings: Settings): Promise<Config> {
 }
 
 /** Built or as source, whichever this file is. */
-const entry = (folder: string): string =>
-  fileURLToPath(new URL(`../../${folder}/index${extname(import.meta.url)}`, import.meta.url))
+const entry = (folder: string, name = 'index'): string =>
+  fileURLToPath(new URL(`../../${folder}/${name}${extname(import.meta.url)}`, import.meta.url))
 
 function explain(error: unknown, path: string): string {
   const message = errorText(error)

@@ -1,0 +1,122 @@
+// The command line. Each command's code is loaded only when it runs, so that the light ones start at once.
+import { createRequire } from 'node:module'
+import { Argument, Command, InvalidArgumentError } from 'commander'
+import type { Decision, JsonObject } from '#libs/loop'
+import { fail } from './fail.ts'
+import { safe } from './terminal.ts'
+import { objectIn } from './view/describe.ts'
+
+const ROLES = ['api', 'worker', 'approver'] as const
+const FULL = ['--full', 'cut no argument or result short'] as const
+const FOLLOW = ['-f, --follow', 'watch it until it rests, and exit 0 only if it completes'] as const
+const COMMENT = ['-m, --comment <text>', 'recorded with the decision'] as const
+
+const tasks = (): Promise<typeof import('./commands/tasks.ts')> => import('./commands/tasks.ts')
+const approvals = (): Promise<typeof import('./commands/approvals.ts')> => import('./commands/approvals.ts')
+
+function invalid(why: string): never {
+  throw new InvalidArgumentError(why)
+}
+const count = (text: string): number =>
+  /^[1-9]\d{0,8}$/.test(text) ? Number(text) : invalid('Give a whole number from 1.')
+const object = (text: string): JsonObject => objectIn(text) ?? invalid(`Give a JSON object, such as '{"a": 1}'.`)
+const id = (text: string): string => (/^[\w-]+$/.test(text) ? text : invalid('That is not an id.'))
+
+/** A reader that has had enough, such as `head`, is no error. */
+function endWithReader(): void {
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => (error.code === 'EPIPE' ? process.exit(0) : fail(error)))
+  process.stderr.on('error', () => undefined)
+}
+
+const apiCommand = (program: Command, name: string, description: string): Command =>
+  program.command(name).description(description).option('--json', 'print JSON').hook('preAction', endWithReader)
+
+function addServers(program: Command, realEnv: NodeJS.ProcessEnv): void {
+  program.commandsGroup('Running Pawl:')
+  program
+    .command('init')
+    .description('write a starter pawl.config.ts and .env.example')
+    .action(async () => (await import('./commands/init.ts')).init())
+  program
+    .command('dev')
+    .description('run everything, Redis too, and reload when the config changes')
+    .action(async () => (await import('./dev/dev.ts')).dev(realEnv))
+  program
+    .command('serve')
+    .description('run in production')
+    .addArgument(new Argument('[roles...]', 'default: all three').choices(ROLES))
+    .action(async (roles) => (await import('./serve.ts')).serve(roles.length > 0 ? roles : ROLES))
+}
+
+function addTasks(program: Command): void {
+  program.commandsGroup('Tasks:')
+  apiCommand(program, 'run', 'start a task and watch it; exit 0 only if it completes')
+    .argument('<input...>', 'what to do, or - to read it from standard input')
+    .option('-a, --agent <name>', 'needed when there are several')
+    .option('--key <key>', 'continue your task with this key, or start it')
+    .option('--metadata <json>', 'for the tools; never sent to the model', object)
+    .option('--limits <json>', "lower the agent's limits", object)
+    .option('-d, --detach', 'do not watch it')
+    .option(...FULL)
+    .action(async (words, options) => (await tasks()).run(words, options))
+  apiCommand(program, 'tasks', 'list tasks, newest first')
+    .option('-s, --status <status>', 'only those with this status')
+    .option('-a, --agent <name>', "only this agent's")
+    .option('-n, --limit <count>', 'how many', count, 20)
+    .action(async (options) => (await tasks()).tasks(options))
+  apiCommand(program, 'show', 'show what a task has done')
+    .argument('<task>', "the task's id", id)
+    .option(...FOLLOW)
+    .option(...FULL)
+    .action(async (task, options) => (await tasks()).show(task, options))
+  apiCommand(program, 'send', 'send a task a message')
+    .argument('<task>', "the task's id", id)
+    .argument('<input...>', 'the message, or - to read it from standard input')
+    .option('--interrupt', 'also withdraw its permission gates, and skip the calls not yet started')
+    .option(...FOLLOW)
+    .option(...FULL)
+    .action(async (task, words, options) => (await tasks()).send(task, words, options))
+  apiCommand(program, 'cancel', 'cancel a task')
+    .argument('<task>', "the task's id", id)
+    .action(async (task, options) => (await tasks()).cancel(task, options))
+}
+
+function addApprovals(program: Command): void {
+  const decide = async (approval: string, decision: Decision, options: object): Promise<void> =>
+    (await approvals()).decide(approval, { ...options, decision })
+  program.commandsGroup('Approvals:')
+  apiCommand(program, 'approvals', 'list what waits for a decision, oldest first')
+    .option('-t, --task <task>', "only this task's", id)
+    .option('-n, --limit <count>', 'how many', count, 20)
+    .action(async (options) => (await approvals()).approvals(options))
+  apiCommand(program, 'approve', 'let a call run')
+    .argument('<approval>', "the approval's id", id)
+    .option(...COMMENT)
+    .option('--args <json>', 'run it with these arguments instead', object)
+    .option('--remember', 'for the rest of the turn, do not ask about the same resources')
+    .option('--revision <number>', 'only if the arguments are still at this revision', count)
+    .action((approval, options) => decide(approval, 'approve', options))
+  apiCommand(program, 'deny', 'refuse a call')
+    .argument('<approval>', "the approval's id", id)
+    .option(COMMENT[0], 'the reason, which the model is told')
+    .action((approval, options) => decide(approval, 'deny', options))
+  apiCommand(program, 'resolve', 'say how a write with an unknown outcome ended')
+    .argument('<approval>', "the approval's id", id)
+    .addArgument(new Argument('<outcome>', 'retry means that it did not happen').choices(['happened', 'retry', 'skip']))
+    .option(COMMENT[0], 'with happened, the result that the model is given')
+    .action(decide)
+}
+
+/** `realEnv` is the environment without what `.env` added. */
+export function createProgram(realEnv: NodeJS.ProcessEnv): Command {
+  const { version, description } = createRequire(import.meta.url)('pawl/package.json') as Record<string, string>
+  const program = new Command('pawl')
+    .description(description ?? '')
+    .version(version ?? '')
+    .configureOutput({ outputError: (text, write) => write(safe(text).replace(/^error:/, 'pawl:')) })
+    .showHelpAfterError('Add --help to see the usage.')
+  addServers(program, realEnv)
+  addTasks(program)
+  addApprovals(program)
+  return program.commandsGroup('Help:').helpCommand(true)
+}

@@ -1,0 +1,129 @@
+// Events as lines for a person.
+import type { PublicEvent, Task } from '#libs/client'
+import { isJsonObject, type Json, type JsonObject, plural, type Usage } from '#libs/loop'
+import { columns, indented, oneLine, paint, type Style, safe } from '../terminal.ts'
+
+type EventOf<Type> = Extract<PublicEvent, { type: Type }>
+
+export interface CallSeen {
+  tool: string
+  args?: JsonObject
+}
+
+const STATUS_STYLES = new Map<string, Style>([
+  ['completed', 'green'],
+  ['failed', 'red'],
+  ['blocked', 'yellow'],
+  ['awaiting_approval', 'yellow'],
+  ['running', 'cyan'],
+])
+export const styleOfStatus = (status: string): Style | undefined => STATUS_STYLES.get(status.replace(/ \(\w+\)$/, ''))
+
+export const statusText = ({ status, reason }: Pick<Task, 'status' | 'reason'>): string =>
+  reason ? `${status} (${reason})` : status
+
+export function objectIn(text: string): JsonObject | undefined {
+  try {
+    const value: Json = JSON.parse(text)
+    return isJsonObject(value) ? value : undefined
+  } catch {
+    return undefined
+  }
+}
+
+export const argsText = (args: JsonObject = {}): string =>
+  Object.entries(args)
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+    .join(' ')
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)}ms`
+  if (ms < 120_000) return `${(ms / 1000).toFixed(1)}s`
+  return ms < 7_200_000 ? `${Math.round(ms / 60_000)}m` : `${Math.round(ms / 3_600_000)}h`
+}
+
+/** `full` keeps long arguments and results whole. */
+export function callLine(mark: string, { tool, args }: CallSeen, full = false): string {
+  const name = oneLine(tool, 64)
+  const room = Math.max(10, columns() - name.length - 6)
+  return `  ${mark} ${paint('bold', name)} ${oneLine(argsText(args), full ? undefined : room)}`.trimEnd()
+}
+
+const CALL_MARKS: Record<string, [Style, string]> = {
+  ok: ['green', '✓'],
+  error: ['red', '✗'],
+  denied: ['red', '✗'],
+  unknown: ['yellow', '?'],
+}
+
+export function finishedLines(event: EventOf<'tool.finished' | 'tool.settled'>, call: CallSeen, full: boolean): string {
+  const [style, mark] = CALL_MARKS[event.status] ?? ['dim', '–']
+  const reason = event.status === 'ok' ? undefined : objectIn(event.result)?.reason
+  const label = `${event.type === 'tool.settled' ? 'settled late: ' : ''}${event.status === 'ok' ? '' : `${event.status}: `}`
+  const text = label + (typeof reason === 'string' && !full ? reason : event.result)
+  const took = 'ms' in event && event.ms && event.ms >= 1000 ? ` (${duration(event.ms)})` : ''
+  const result = full ? safe(text) : oneLine(text, columns() - 5 - took.length)
+  const painted = paint(event.status === 'ok' ? 'dim' : style, indented(result + took, '    '))
+  return `${callLine(paint(style, mark), call, full)}\n${painted}`
+}
+
+const DECIDED: Record<string, string> = {
+  approve: 'approved',
+  deny: 'denied',
+  happened: 'confirmed',
+  retry: 'chose to retry',
+  skip: 'chose to skip',
+}
+
+/** A remark on an event that is neither text nor a call. `tool` is the one that it concerns. */
+export function remarkOn(event: PublicEvent, tool: string): [Style, string] | undefined {
+  switch (event.type) {
+    case 'approval.decided': {
+      const corrected = event.args ? ` with ${argsText(event.args)}` : ''
+      const comment = event.comment ? `: ${event.comment}` : ''
+      return ['cyan', `${event.by} ${DECIDED[event.decision] ?? event.decision} ${tool}${corrected}${comment}`]
+    }
+    case 'approval.closed':
+      if (event.status === 'expired') return ['yellow', `The approval of ${tool} expired.`]
+      return event.status === 'withdrawn' ? ['dim', `The approval of ${tool} was withdrawn.`] : undefined
+    case 'step.recovered':
+      return ['yellow', 'The worker was lost. Another took over.']
+    case 'tool.doubted':
+      return ['yellow', `${tool} may or may not have happened. ${event.error}`]
+    case 'tool.cleared':
+      return ['dim', `${tool} had not happened, so it may start again.`]
+    case 'tool.waiting':
+      return ['dim', `${tool} waits for the signal ${event.signal}, until ${event.until}.`]
+    case 'signal.received':
+      return ['dim', `The signal ${event.name} came.`]
+    case 'model.failed': {
+      const pause = event.retryAt && duration(Math.max(0, Date.parse(event.retryAt) - Date.parse(event.at)))
+      return pause
+        ? ['yellow', `${event.model} failed, and is tried again in ${pause}. ${event.error}`]
+        : ['red', `${event.model} failed. ${event.error}`]
+    }
+    case 'loop.nudged':
+      return ['dim', `Pawl told the model: ${event.text}`]
+    case 'check.ran':
+      return event.ok
+        ? ['green', `Check ${event.name} passed.`]
+        : ['red', `Check ${event.name} failed: ${event.evidence}`]
+    case 'context.compacted':
+      return ['dim', `Context compacted from ${count(event.tokensBefore)} to ${count(event.tokensAfter)} tokens.`]
+    default:
+      return undefined
+  }
+}
+
+const count = (number: number): string => number.toLocaleString('en-US')
+
+/** How a turn ended and what it took. */
+export function endingLine(ending: EventOf<'turn.ended'>, steps: number, spent: readonly Usage[], ms: number): string {
+  const total = (field: Exclude<keyof Usage, 'estimated'>): number => spent.reduce((sum, each) => sum + each[field], 0)
+  const about = spent.some(({ estimated }) => estimated) ? 'about ' : ''
+  const cached = total('cachedTokens') ? ` (${count(total('cachedTokens'))} cached)` : ''
+  const tokens = `${about}${count(total('inputTokens'))} tokens in${cached}, ${count(total('outputTokens'))} out`
+  const cost = total('costUsd') ? [`$${total('costUsd').toFixed(4)}`] : []
+  const facts = [plural(steps, 'step'), tokens, ...cost, duration(ms)].map((fact) => ` · ${fact}`).join('')
+  return paint(styleOfStatus(ending.status) ?? 'bold', oneLine(statusText(ending))) + paint('dim', facts)
+}

@@ -1,0 +1,20 @@
+import { defineConfig } from 'pawl'
+import { scriptedModel } from './scripted-model.ts'
+import { getOrder, refund } from './tools.ts'
+
+const { OPENAI_API_KEY, OPENAI_BASE_URL, MODEL } = process.env
+
+export default defineConfig({
+  agents: {
+    support: {
+      model: OPENAI_API_KEY || OPENAI_BASE_URL ? MODEL || 'gpt-5-mini' : await scriptedModel(),
+      instructions: [
+        'You are the support agent of a shop that sells coffee equipment.',
+        'Look an order up before you act on it. Refund a damaged or missing item in full, without asking further.',
+        'End by telling the customer what was done, in a sentence or two.',
+      ].join(' '),
+      tools: [getOrder, refund],
+      limits: { steps: 8 },
+    },
+  },
+})
