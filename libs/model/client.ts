@@ -1,17 +1,20 @@
 // Imported at a model's first request: `openai` takes a while to load, and most commands never need it.
+import { request as http, type IncomingMessage } from 'node:http'
+import { request as https } from 'node:https'
 import { OpenAI } from 'openai'
 import type { Endpoint } from './endpoint.ts'
-import { Failed, providerError } from './failures.ts'
+import { providerError } from './failures.ts'
 import { parseJson } from './loose.ts'
 
+/** Resolves to the body of a success, and rejects with `Failed` for any other status. */
 export type Post = (path: string, body: string, signal: AbortSignal) => Promise<AsyncIterable<Uint8Array>>
 
 const JSON_BODY = { 'content-type': 'application/json' }
 /** The longest that a timer allows. The deadlines are the caller's, since the client's ends at the headers. */
 const NO_TIMEOUT = 2 ** 31 - 1
+const MAX_ERROR_BODY_BYTES = 65_536
 
-export function connect(endpoint: Endpoint): Post {
-  const { baseURL, query, apiKey, headers, isDefault, provider } = endpoint
+export function connect({ baseURL, query, apiKey, headers, isDefault, provider }: Endpoint): Post {
   const client = new OpenAI({
     baseURL,
     apiKey: apiKey ?? 'unused',
@@ -25,19 +28,47 @@ export function connect(endpoint: Endpoint): Post {
     maxRetries: 0,
     timeout: NO_TIMEOUT,
     logLevel: 'off',
-    fetch: async (url, init) => {
-      const response = await fetch(url, { ...init, redirect: 'manual' })
-      if (response.ok) return response
-      const text = await response.text()
-      return Object.assign(new Response(), { failed: providerError(parseJson(text) ?? text, response) })
-    },
+    fetch: send,
   })
   return async (path, body, signal) => {
     const response = await client.post(path, { body, headers: JSON_BODY, signal }).asResponse()
-    if ('failed' in response) throw response.failed
-    if (!response.body) throw new Failed('transient', 'The provider sent no reply.')
-    return response.body
+    const { incoming } = response as Unread
+    const { statusCode: status = 0, headers } = incoming
+    if (status >= 200 && status < 300) return incoming
+    const text = await startOf(incoming)
+    throw providerError(parseJson(text) ?? text, { status, headers })
   }
+}
+
+/** Carries a response through the client unread, as it would drop every error body that is not in OpenAI's shape. */
+class Unread extends Response {
+  readonly incoming: IncomingMessage
+
+  constructor(incoming: IncomingMessage) {
+    super()
+    this.incoming = incoming
+  }
+}
+
+/** In place of `fetch`, which takes far more CPU, follows redirects, and gives up on its own after five minutes. */
+function send(url: string | URL | Request, { method, headers, body, signal }: RequestInit = {}): Promise<Unread> {
+  return new Promise((resolve, reject) => {
+    const target = new URL(url instanceof Request ? url.url : url)
+    const options = { method, headers: Object.fromEntries(headers as Headers), signal: signal ?? undefined }
+    const request = (target.protocol === 'https:' ? https : http)(target, options)
+    request.on('response', (incoming) => resolve(new Unread(incoming)))
+    request.on('error', reject)
+    request.end(body)
+  })
+}
+
+async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
+  let bytes = Buffer.alloc(0)
+  for await (const more of body) {
+    bytes = Buffer.concat([bytes, more])
+    if (bytes.length > MAX_ERROR_BODY_BYTES) break
+  }
+  return bytes.toString('utf8', 0, MAX_ERROR_BODY_BYTES)
 }
 
 /** The client reads these from the environment, where they are meant for the default endpoint alone. */

@@ -10,9 +10,7 @@ export interface Listeners {
 }
 
 /** Text, calls and reasoning together: several times what any model writes in one reply. */
-export const MAX_REPLY_CHARS = 2_000_000
-/** What a call counts for, however empty it is. */
-const CALL_CHARS = 16
+const MAX_REPLY_CHARS = 2_000_000
 const MAX_CALLS = 1000
 /** Longer arguments are not parsed again at every fragment. */
 const MAX_EARLY_CHARS = 16_384
@@ -67,7 +65,6 @@ export class Draft {
       throw new Failed('bad_reply', `The reply had more than ${MAX_CALLS} tool calls. It must have fewer.`)
     }
     const call = { id: '', name: '', arguments: '' }
-    this.chars += CALL_CHARS
     this.calls.push(call)
     return call
   }

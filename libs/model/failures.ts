@@ -1,4 +1,5 @@
-import { excerpt, type FailureKind, type Json, type JsonObject, type ModelFailure } from '#libs/loop'
+import type { IncomingHttpHeaders } from 'node:http'
+import { type FailureKind, headAndTail, type Json, type JsonObject, type ModelFailure } from '#libs/loop'
 import { asCount, asList, asObject, asText, parseJson } from './loose.ts'
 
 /** Carries a failure from where it is found up to `Model.reply`, which returns it. */
@@ -15,7 +16,8 @@ const MAX_ERROR_BYTES = 1000
 const MAX_RETRY_AFTER_MS = 3_600_000
 const SHORT_SECRET = 8
 
-const MALFORMED_CALL = /tool_use_failed|output_parse_failed|malformed_function_call|error parsing tool call/i
+const MALFORMED_CALL =
+  /tool_use_failed|output_parse_failed|malformed_function_call|(error parsing|failed to parse) tool call/i
 const NO_CREDIT = /insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded|billing_hard_limit/i
 const NEVER_FITS = /request too large.*per min/i
 const FILTERED = /content_filter|content_policy|ResponsibleAIPolicy/i
@@ -30,6 +32,8 @@ const OVERFLOW = new RegExp(
     '(prompt|input) (is )?too long',
     'input token count.{0,40}exceeds',
     'reduce the length of the messages',
+    // Ollama, after it has dropped the start of a prompt that was too long.
+    'no user query found',
   ].join('|'),
   'i',
 )
@@ -40,7 +44,7 @@ const WINDOWS = [
 ]
 
 /** Sorts what a provider said, as an HTTP error or, without `response`, inside a stream. */
-export function providerError(body: Json, response?: { status: number; headers: Headers }): Failed {
+export function providerError(body: Json, response?: { status: number; headers: IncomingHttpHeaders }): Failed {
   const error = errorIn(body)
   const message = messageIn(error)
   const status = response?.status ?? [error.code, error.status].map(asCount).find((code) => code >= 400 && code < 600)
@@ -52,7 +56,7 @@ export function providerError(body: Json, response?: { status: number; headers: 
   if (MALFORMED_CALL.test(clues)) return new Failed('bad_reply', `The tool call was malformed: ${message}`)
   if (NO_CREDIT.test(codes) || status === 402) return permanent(said, "Check the account's credit and limits.")
   if (NEVER_FITS.test(message)) return permanent(said, 'Set contextTokens below the per-minute token limit.')
-  if (status === 413 || (status !== 429 && OVERFLOW.test(clues))) {
+  if (status === 413 || OVERFLOW.test(status === 429 ? codes : clues)) {
     const window = asCount(error.n_ctx) || Number(WINDOWS.map((pattern) => pattern.exec(message)?.[1]).find(Boolean))
     return new Failed('overflow', said, window ? { window } : {})
   }
@@ -88,13 +92,9 @@ function remedyFor(status: number | undefined, clues: string): string {
   return BAD_SCHEMA.test(clues) ? "The server may not support a tool's parameters. Simplify that tool's schema." : ''
 }
 
-function retryAfter(headers: Headers): number | undefined {
-  const after = headers.get('retry-after') || 'none'
-  const candidates = [
-    Number(headers.get('retry-after-ms') || 'none'),
-    Number(after) * 1000,
-    Date.parse(after) - Date.now(),
-  ]
+function retryAfter(headers: IncomingHttpHeaders): number | undefined {
+  const after = headers['retry-after'] || 'none'
+  const candidates = [Number(headers['retry-after-ms'] || 'none'), Number(after) * 1000, Date.parse(after) - Date.now()]
   const ms = candidates.find(Number.isFinite)
   return ms === undefined ? undefined : Math.min(Math.max(0, Math.ceil(ms)), MAX_RETRY_AFTER_MS)
 }
@@ -108,5 +108,5 @@ export function presentable(error: string, secrets: readonly string[]): string {
     const pattern = isShort ? new RegExp(`(?<!\\w)${secret.replace(/\W/g, '\\$&')}(?!\\w)`, 'g') : secret
     text = text.replaceAll(pattern, '[redacted]')
   }
-  return excerpt(text, MAX_ERROR_BYTES)
+  return headAndTail(text, MAX_ERROR_BYTES)
 }

@@ -50,7 +50,6 @@ export function createModel(definition: ModelDefinition, defaults: Defaults): Mo
   const protocol = endpoint.api === 'chat' ? chat(endpoint) : responses(endpoint)
   const writeBody = bodyWriter(protocol, endpoint, params)
   let client: Promise<Post> | undefined
-  let hasWarned = false
 
   const reply: Model['reply'] = async (request, options) => {
     const { signal } = options
@@ -70,11 +69,8 @@ export function createModel(definition: ModelDefinition, defaults: Defaults): Mo
       })
       signal.throwIfAborted()
       const usage = usageOf(draft, request.estimatedTokens, priceAt)
-      const warning = hasWarned ? undefined : truncationWarning(name, usage.inputTokens, request.estimatedTokens)
-      if (warning && options.onWarning) {
-        hasWarned = true
-        options.onWarning(warning)
-      }
+      const warning = options.onWarning && truncationWarning(endpoint, usage.inputTokens, request.estimatedTokens)
+      if (warning) options.onWarning?.(warning)
       const finishReason = judge(draft, cap)
       return { reply: { message: messageOf(draft, reader.native(), endpoint), finishReason, usage } }
     } catch (thrown) {
@@ -148,8 +144,12 @@ function usageOf(draft: Draft, estimatedTokens: number, priceAt: Listing['priceA
   return reported?.inputTokens && outputTokens === reported.outputTokens ? usage : { ...usage, estimated: true }
 }
 
-function truncationWarning(model: string, counted: number, estimated: number): string | undefined {
-  if (estimated < MIN_DOUBTED_TOKENS || counted >= estimated / 2) return undefined
+/** One entry at most for each model in the config, however many agents share it. */
+const warned = new Set<string>()
+
+function truncationWarning({ model, baseURL }: Endpoint, counted: number, estimated: number): string | undefined {
+  if (estimated < MIN_DOUBTED_TOKENS || counted >= estimated / 2 || warned.has(`${baseURL} ${model}`)) return undefined
+  warned.add(`${baseURL} ${model}`)
   return (
     `${model} counted ${counted} input tokens where about ${estimated} were sent, so the server may be dropping the ` +
     "start of the prompt. Raise the server's context length, or set contextTokens to it."

@@ -1,6 +1,6 @@
 import type { Json, JsonObject, ToolCall } from '#libs/loop'
 import type { Draft } from './draft.ts'
-import { providerError } from './failures.ts'
+import { Failed, providerError } from './failures.ts'
 import { asArguments, asCount, asList, asObject, asText } from './loose.ts'
 import type { Reader } from './protocol.ts'
 
@@ -13,17 +13,19 @@ interface Slot {
   chars: number
 }
 
+const MAX_ITEMS = 5000
+
 /** Reads Responses events, or one whole response from a server that does not stream. */
 export class ResponsesReader implements Reader {
   readonly #draft: Draft
-  readonly #slots = new Map<number, Slot>()
+  readonly #slots = new Map<Json, Slot>()
 
   constructor(draft: Draft) {
     this.#draft = draft
   }
 
   read(event: JsonObject): boolean {
-    const index = asCount(event.output_index)
+    const index = event.output_index ?? event.item_id ?? asObject(event.item).id ?? 0
     switch (event.type) {
       case 'response.output_text.delta':
         this.#addText(this.#slot(index), asText(event.delta))
@@ -68,9 +70,11 @@ export class ResponsesReader implements Reader {
     return { items }
   }
 
-  #slot(index: number): Slot {
+  #slot(index: Json): Slot {
     const slot = this.#slots.get(index) ?? { chars: 0 }
-    this.#slots.set(index, slot)
+    if (this.#slots.set(index, slot).size > MAX_ITEMS) {
+      throw new Failed('bad_reply', `The reply had more than ${MAX_ITEMS} parts. It must be shorter.`)
+    }
     return slot
   }
 
@@ -93,7 +97,7 @@ export class ResponsesReader implements Reader {
 
   #readItem(slot: Slot, item: JsonObject): void {
     if (slot.item) return
-    slot.item = item
+    slot.item = item.type === 'reasoning' ? item : { id: item.id, phase: item.phase }
     if (item.type === 'function_call') this.#readCall(slot, item)
     if (item.type === 'reasoning') this.#draft.keep(JSON.stringify(item))
     if (item.type !== 'message') return
@@ -114,7 +118,9 @@ export class ResponsesReader implements Reader {
     if (response.error || (response.status !== 'completed' && response.status !== 'incomplete')) {
       throw providerError(response.error ?? `The response ended as ${asText(response.status)}.`)
     }
-    for (const [index, item] of asList(response.output).entries()) this.#readItem(this.#slot(index), asObject(item))
+    // The output is repeated here, not always at the same places, so it is read only if it was not streamed.
+    const output = [...this.#slots.values()].some(({ item }) => item) ? [] : asList(response.output)
+    for (const [index, item] of output.entries()) this.#readItem(this.#slot(index), asObject(item))
     if (response.status === 'completed') draft.finishReason = draft.calls.length > 0 ? 'tool_calls' : 'stop'
     else
       draft.finishReason =

@@ -43,12 +43,12 @@ function fillIn(outline: readonly JsonObject[], message: AssistantMessage): Json
   const calls = [...message.calls]
   const lastText = outline.findLast(({ type }) => type === 'message')
   let offset = 0
-  return outline.flatMap((item) => {
-    if (item.type === 'reasoning') return item
+  return outline.flatMap((item): JsonObject[] => {
+    if (item.type === 'reasoning') return [item]
     if (item.type === 'function_call') return calls.splice(0, 1).map((call) => wireCall(call, item))
     const from = offset
     offset = item === lastText ? message.text.length : from + asCount(item.chars)
-    return wireText(message.text.slice(from, offset), item)
+    return [wireText(message.text.slice(from, offset), item)]
   })
 }
 

@@ -7,7 +7,7 @@ import { parseJson } from './loose.ts'
 import type { Reader } from './protocol.ts'
 
 export interface Exchange {
-  open(signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>
+  open: (signal: AbortSignal) => Promise<AsyncIterable<Uint8Array>>
   reader: Reader
   draft: Draft
   idleSeconds: number
