@@ -15,7 +15,7 @@ const ERRORS: Partial<Record<CallStatus, string>> = { error: 'tool_error', unkno
 export function callSpans(scene: Scene<CallEvent>): Span[] {
   const { event, earlier, state } = scene
   if (event.type === 'tool.settled') return [settleSpan({ ...scene, event }, event)]
-  const own = earlier.filter((each): each is CallEvent => 'call' in each && each.call === event.call)
+  const own = earlier.filter((each) => 'call' in each && each.call === event.call)
   const started = own.findLast((each) => each.type === 'tool.started')
   // Its span ended with the doubt.
   const wasDoubted = own.some(({ type, seq }) => type === 'tool.doubted' && seq > (started?.seq ?? 0))

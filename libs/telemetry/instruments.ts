@@ -97,6 +97,7 @@ function measure(meters: Meters, state: State, event: TaskEvent): void {
     case 'turn.ended':
       count.turns.add(1, { agent, status: event.status, reason: event.reason ?? '' })
       return record.turn.record(seconds(event.at - state.turn.beganAt), { agent, status: event.status })
+    default:
   }
 }
 

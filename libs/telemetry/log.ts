@@ -67,5 +67,6 @@ export function logEvent(log: Logger, { origin, turn }: State, event: TaskEvent)
     case 'step.recovered':
     case 'step.declined':
       return say('warn', { actor: event.actor })
+    default:
   }
 }

@@ -18,7 +18,7 @@ import type { Redact } from './log.ts'
 import type { Span } from './span.ts'
 
 export interface Sdk {
-  emit(state: State, span: Span): void
+  emit: (state: State, span: Span) => void
   /** Makes a span that is yet to be emitted the parent of those that `run` starts. */
   under<T>(turn: Trace, spanId: string, run: () => T): T
   shutdown(): Promise<void>
@@ -37,13 +37,14 @@ export function startSdk({ resource, sampler, redact, withContent }: SdkOptions)
   // A tracer takes no ids and no sampling decision, so those of Pawl's own spans reach it through this.
   let emitting: { traceId: string; spanId: string } | undefined
   const random = new RandomIdGenerator()
-  const [forOwn, forOthers] = [new AlwaysOnSampler(), new ParentBasedSampler({ root: sampler })]
+  const forOwn: Sampler = new AlwaysOnSampler()
+  const forOthers = new ParentBasedSampler({ root: sampler })
   const sdk = new NodeSDK({
     resource,
     autoDetectResources: false,
     metricReaders: [],
     logRecordProcessors: [],
-    sampler: { shouldSample: (...span) => (emitting ? (forOwn as Sampler) : forOthers).shouldSample(...span) },
+    sampler: { shouldSample: (...span) => (emitting ? forOwn : forOthers).shouldSample(...span) },
     idGenerator: {
       generateTraceId: () => emitting?.traceId ?? random.generateTraceId(),
       generateSpanId: () => emitting?.spanId ?? random.generateSpanId(),

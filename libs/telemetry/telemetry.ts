@@ -4,9 +4,10 @@ import { setGlobalErrorHandler } from '@opentelemetry/core'
 import type { Logger } from 'pino'
 import type { Attempt, State, Trace } from '#libs/loop'
 import { capturesContent, configuredSampler, exportersOf, resourceOf } from './environment.ts'
+import type { ReadGauges } from './gauges.ts'
 import { createInstruments } from './instruments.ts'
 import { complainer, createLogger, logEvent, type Redact } from './log.ts'
-import { type ReadGauges, startMetrics } from './metrics.ts'
+import { startMetrics } from './metrics.ts'
 import { newTrace, type TraceHeaders } from './new-trace.ts'
 import { attemptSpanId, type ProviderOf } from './span.ts'
 import type { Step } from './step-spans.ts'
@@ -94,9 +95,8 @@ export async function startTelemetry(options: TelemetryOptions): Promise<Telemet
   }
 }
 
-/** The SDK is silent about a failed export unless someone listens. With OTEL_LOG_LEVEL it speaks for itself. */
+/** The SDK is silent about a failed export unless someone listens. */
 function hearSdk(complain: (trouble: unknown) => void): void {
-  if (process.env.OTEL_LOG_LEVEL) return
   const say = (...parts: unknown[]): void => complain(format(...parts))
   const logger = { error: say, warn: say, info: say, debug: say, verbose: say }
   diag.setLogger(logger, { logLevel: DiagLogLevel.WARN, suppressOverrideMessage: true })

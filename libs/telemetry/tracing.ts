@@ -20,7 +20,7 @@ export interface Tracing {
 }
 
 export interface TracingOptions {
-  emit(state: State, span: Span): void
+  emit: (state: State, span: Span) => void
   providerOf: ProviderOf
   withContent: boolean
 }
@@ -38,7 +38,7 @@ export function createTracing({ emit, providerOf, withContent }: TracingOptions)
     if (event.type === 'tool.doubted') doubted.set(keyOf(state, event.call), true)
     if (event.job === undefined) return
     const key = keyOf(state, event.job)
-    const { turns = new Map(), takeover = false } = jobs.get(key) ?? {}
+    const { turns = new Map<number, State>(), takeover = false } = jobs.get(key) ?? {}
     jobs.set(key, { turns: turns.set(event.turn, state), takeover: takeover || event.type === 'step.recovered' })
   }
 
@@ -53,8 +53,9 @@ export function createTracing({ emit, providerOf, withContent }: TracingOptions)
     return event.ms === undefined || closesDoubt || doubted.has(keyOf(state, event.call))
   }
 
-  async function emitFromLog({ state, readLog }: Commit, fromSeq: number): Promise<void> {
-    for (const span of spansFromLog(await readLog(), state, fromSeq, providerOf)) emit(state, span)
+  async function emitFromLog(commit: Commit, fromSeq: number): Promise<void> {
+    const { state } = commit
+    for (const span of spansFromLog(await commit.readLog(), state, fromSeq, providerOf)) emit(state, span)
   }
 
   return {
