@@ -67,7 +67,7 @@ test.each([
   [{ 'retry-after': '3' }, 3000],
   [{ 'retry-after': '3', 'retry-after-ms': '250' }, 250],
   [{ 'retry-after': 'Wed, 21 Oct 2015 07:28:00 GMT' }, 0],
-  [{ 'retry-after': 'Fri, 01 Jan 2100 00:00:00 GMT' }, 3_600_000],
+  [{ 'retry-after': '0.5' }, 500],
   [{ 'retry-after': 'soon' }, undefined],
 ])('%j asks for a wait of %s ms', async (headers, ms) => {
   expect((await failureOf(429, error('Slow down.'), headers)).retryAfterMs).toBe(ms)

@@ -13,7 +13,6 @@ export class Failed extends Error {
 }
 
 const MAX_ERROR_BYTES = 1000
-const MAX_RETRY_AFTER_MS = 3_600_000
 const SHORT_SECRET = 8
 
 const MALFORMED_CALL =
@@ -96,7 +95,7 @@ function retryAfter(headers: IncomingHttpHeaders): number | undefined {
   const after = headers['retry-after'] || 'none'
   const candidates = [Number(headers['retry-after-ms'] || 'none'), Number(after) * 1000, Date.parse(after) - Date.now()]
   const ms = candidates.find(Number.isFinite)
-  return ms === undefined ? undefined : Math.min(Math.max(0, Math.ceil(ms)), MAX_RETRY_AFTER_MS)
+  return ms === undefined ? undefined : Math.max(0, Math.ceil(ms))
 }
 
 /** Fit for a log. Secrets go first, so that the cut cannot leave half of one. */
