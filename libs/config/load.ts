@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { extname, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { SetupError } from '#libs/loop'
@@ -11,11 +11,13 @@ const NAMES = ['pawl.config.ts', 'pawl.config.mjs', 'pawl.config.js']
 
 /** The config's absolute path. */
 export function findConfig({ configPath }: Settings): string {
-  const found = (configPath ? [configPath] : NAMES).map((name) => resolve(name)).find((path) => existsSync(path))
+  const found = (configPath ? [configPath] : NAMES)
+    .map((name) => resolve(name))
+    .find((path) => existsSync(path) && statSync(path).isFile())
   if (found) return found
   throw new SetupError(
     configPath
-      ? `PAWL_CONFIG names ${resolve(configPath)}, which does not exist. Correct it, or unset it and run \`pawl init\`.`
+      ? `PAWL_CONFIG names ${resolve(configPath)}, which is not a file. Correct it, or unset it and run \`pawl init\`.`
       : `There is no pawl.config.ts in ${process.cwd()}. Run \`pawl init\` to write one, or name one in PAWL_CONFIG.`,
   )
 }
@@ -50,10 +52,9 @@ function explain(error: unknown, path: string): string {
   if (place) return `The config has a syntax error at ${place}: ${syntax}`
 
   const where = frameOf(error) ?? path
-  const [, missing, importer = path] =
-    /^Cannot find (?:module|package) '(.+?)'(?:\nRequire stack:\n- (.+?)(?: \(|$))?/m.exec(message) ?? []
-  if (!missing) return `The config threw at ${where}: ${message}`
-  return `The config cannot import '${missing}' at ${lineNaming(missing, importer)}. Install it, or correct the path.`
+  const missing = /^Cannot find (?:module|package) '(.+?)'/.exec(message)?.[1]
+  if (missing) return `The config cannot import '${missing}' at ${where}. Install it, or correct the path.`
+  return `The config threw at ${where}: ${message}`
 }
 
 /** The innermost place in a stack trace that is in the user's own code. */
@@ -62,10 +63,4 @@ function frameOf(error: unknown): string | undefined {
   const [, file, line] = [...frames].find(([, at = '']) => !/^node:|node_modules/.test(at)) ?? []
   if (!file || file.startsWith(import.meta.url)) return undefined
   return `${file.startsWith('file:') ? fileURLToPath(file) : file}:${line}`
-}
-
-function lineNaming(specifier: string, file: string): string {
-  const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n') : []
-  const at = lines.findIndex((line) => line.replaceAll('"', "'").includes(`'${specifier}'`))
-  return at < 0 ? file : `${file}:${at + 1}`
 }
