@@ -1,4 +1,5 @@
 // `npm start`: `pawl dev` on the refunds example, with a first task to look at.
+import { fileURLToPath } from 'node:url'
 import { type Client, createClient, type StreamEvent } from '#libs/client'
 import { loadDotEnv } from '#libs/config'
 import { isResting } from '#libs/loop'
@@ -38,12 +39,12 @@ async function greet(): Promise<void> {
   const lead = isResting(status)
     ? 'In another terminal, in this folder:'
     : 'Run one of those in another terminal, in this folder. Then:'
-  const next = [`show ${task.id}`, 'run "My grinder, order A-1003, never came."', 'tasks']
+  const next = [`show ${task.id} --follow`, 'run "My grinder, order A-1003, never came."', 'tasks']
   print(`\n${lead}\n\n${next.map((words) => `    ${command(words)}`).join('\n')}`)
   print('\nCtrl-C stops everything. The tasks will be there at the next start.\n')
 }
 
-process.env.PAWL_CONFIG = 'examples/refunds/pawl.config.ts'
+process.env.PAWL_CONFIG = fileURLToPath(new URL('../../examples/refunds/pawl.config.ts', import.meta.url))
 const realEnv = { ...process.env }
 try {
   loadDotEnv()

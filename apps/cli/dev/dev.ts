@@ -135,7 +135,8 @@ function reachable(url: URL): URL {
 function stopOnSignals(supervisor: Supervisor): void {
   let asked: number | undefined
   const stop = (): void => {
-    if (asked !== undefined) return void (Date.now() - asked > ECHO_MS && supervisor.stopNow())
+    if (asked !== undefined && Date.now() - asked > ECHO_MS) supervisor.stopNow()
+    if (asked !== undefined) return
     asked = Date.now()
     print('\nStopping, once the steps under way have finished. Ctrl-C again stops at once.')
     supervisor.stop('asked')
