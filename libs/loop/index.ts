@@ -1,6 +1,6 @@
 export type { Action, Moment, ToolRequest } from './action.ts'
 export { parseArguments } from './arguments.ts'
-export { timeLeftMs } from './brakes.ts'
+export { spentBudget, timeLeftMs } from './brakes.ts'
 export { earlyRead } from './calls.ts'
 export { oldestFirst } from './chain.ts'
 export { beginTurn, cancel, decline, sendMessage, sendSignal } from './commands.ts'

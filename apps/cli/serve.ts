@@ -1,0 +1,100 @@
+// The one place where the services are wired together.
+import { type Config, loadConfig, readSettings, type Settings } from '#libs/config'
+import { type Route, startServer } from '#libs/http'
+import { SetupError } from '#libs/loop'
+import { openStore, type Store } from '#libs/store'
+import { startTelemetry, type Telemetry } from '#libs/telemetry'
+import { apiRoutes } from '#services/api'
+import { approvalRoutes, startApprover } from '#services/approver'
+import { startWorker } from '#services/worker'
+
+type Role = 'api' | 'worker' | 'approver'
+
+interface Parts {
+  store: Store
+  config: Config
+  telemetry: Telemetry
+}
+
+interface Service {
+  stop(deadline: AbortSignal): Promise<void>
+}
+
+export async function serve(roles: readonly Role[]): Promise<void> {
+  const settings = readSettings()
+  const { redisUrl: url, host, port, keys } = settings
+  if (!url) throw new SetupError('REDIS_URL is not set. Set it, such as to redis://127.0.0.1:6379, or use `pawl dev`.')
+  if (keys.length === 0 && roles.some((role) => role !== 'worker')) {
+    throw new SetupError(
+      'PAWL_KEYS is not set, so nobody could call the API. Set it to name:role:secret, such as ops:admin:$(openssl rand -hex 24).',
+    )
+  }
+  const config = await loadConfig(settings)
+  const telemetry = await startTelemetry({
+    roles,
+    logLevel: settings.logLevel,
+    redact: config.redact,
+    providerOf(agentName, modelName) {
+      const agent = config.agents.get(agentName)
+      return agent && [...agent.models, agent.summarizer, agent.condenser].find((model) => model?.name === modelName)
+    },
+  })
+  const { log } = telemetry
+  const store = await openStore({ ...settings, url, log, onCommit: (commit) => telemetry.committed(commit) })
+  const parts = { store, config, telemetry }
+
+  const routes = routesFor(roles, parts)
+  const server = await startServer({
+    host,
+    port,
+    keys,
+    routes,
+    log,
+    ready: () => store.ready(),
+    metrics: () => telemetry.metrics(),
+  })
+  const services = [{ stop: () => server.close() }, ...startServices(roles, parts, settings)]
+  // A promise that a tool forgot must not take every other task's step down.
+  process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'))
+  stopOnSignal(services, parts, settings.drainSeconds)
+  log.info({ url: server.url }, 'listening')
+}
+
+function routesFor(roles: readonly Role[], parts: Parts): Route[] {
+  if (roles.includes('api')) return [...apiRoutes(parts), ...approvalRoutes(parts)]
+  return roles.includes('approver') ? approvalRoutes(parts) : []
+}
+
+function startServices(roles: readonly Role[], parts: Parts, { concurrency }: Settings): Service[] {
+  const { store, telemetry } = parts
+  if (roles.includes('api')) {
+    telemetry.observe(async () => {
+      const { waiting, oldestMs } = await store.backlog()
+      return { stepsWaiting: waiting, oldestWaitingSeconds: oldestMs / 1000 }
+    })
+  }
+  return [
+    ...(roles.includes('worker') ? [startWorker({ ...parts, concurrency })] : []),
+    ...(roles.includes('approver') ? [startApprover(parts)] : []),
+  ]
+}
+
+/** After the drain time, this is how long the process may take to say its last words. */
+const EXIT_MS = 5000
+
+function stopOnSignal(services: readonly Service[], { store, telemetry }: Parts, drainSeconds: number): void {
+  let isStopping = false
+  const stop = async (signal: string): Promise<void> => {
+    if (isStopping) return
+    isStopping = true
+    telemetry.log.info({ signal }, 'stopping')
+    setTimeout(() => process.exit(0), drainSeconds * 1000 + EXIT_MS)
+    const deadline = AbortSignal.timeout(Math.round(drainSeconds * 1000))
+    await Promise.allSettled(services.map((service) => service.stop(deadline)))
+    await telemetry.shutdown()
+    store.close()
+    // A tool may have left a socket or a timer open.
+    process.exit(0)
+  }
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => void stop(signal))
+}

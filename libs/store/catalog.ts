@@ -1,0 +1,111 @@
+// Reads that need no fold.
+import { type Approval, Refusal, type Standing, type Task, type TaskEvent, taskFrom, taskIdOf } from '#libs/loop'
+import { approvalIdIn, gateEntry } from './changes.ts'
+import { reaching } from './connection.ts'
+import type { Context } from './context.ts'
+import { decode } from './format.ts'
+import { FACETS, type Facet } from './keys.ts'
+import type { Log } from './log.ts'
+
+export interface Paging {
+  limit: number
+  cursor?: string
+}
+
+export interface Page<Item> {
+  data: Item[]
+  next: string | null
+}
+
+function checked(cursor: string | undefined, isValid: (cursor: string) => unknown): string | undefined {
+  if (cursor === undefined || isValid(cursor)) return cursor
+  throw new Refusal('invalid', 'cursor: this is not a value that "next" gave. Leave it out to begin again.')
+}
+
+function cut(sorted: readonly string[], limit: number): { page: string[]; next: string | null } {
+  const page = sorted.slice(0, limit)
+  return { page, next: sorted.length > limit ? (page.at(-1) ?? null) : null }
+}
+
+export class Catalog {
+  readonly #context: Context
+  readonly #log: Log
+
+  constructor(context: Context, log: Log) {
+    this.#context = context
+    this.#log = log
+  }
+
+  async task(id: string): Promise<Task | undefined> {
+    const { keys, redis } = this.#context
+    const shard = keys.shardOf(id)
+    if (!shard) return undefined
+    const [standing, first] = await reaching(
+      Promise.all([redis.hget(shard.task(id), 'standing'), redis.lindex(shard.log(id), 0)]),
+    )
+    const created = first ? decode(first, 1).event : undefined
+    return standing && created?.type === 'task.created'
+      ? taskFrom(created, JSON.parse(standing) as Standing)
+      : undefined
+  }
+
+  /** Newest first. */
+  async tasks(filter: Partial<Record<Facet, string>>, { limit, cursor }: Paging): Promise<Page<Task>> {
+    const { keys, script } = this.#context
+    const bound = checked(cursor, (id) => keys.shardOf(id)) ? `(${cursor}` : '+'
+    const found = keys.shards.map((shard) => {
+      const indexes = FACETS.flatMap((facet) =>
+        filter[facet] === undefined ? [] : shard.tasksBy(facet, filter[facet]),
+      )
+      return script('list', indexes.length > 0 ? indexes : [shard.tasks], [bound, limit + 1])
+    })
+    const { page, next } = cut((await reaching(Promise.all(found))).flat().sort().reverse(), limit)
+    const tasks = (await Promise.all(page.map((id) => this.task(id)))).filter((task) => task !== undefined)
+    return { data: tasks.filter(({ status }) => status === (filter.status ?? status)), next }
+  }
+
+  /** The pending ones, oldest first. `task` takes in its children. */
+  async approvals({ task }: { task?: string }, { limit, cursor }: Paging): Promise<Page<Approval>> {
+    const { keys, redis } = this.#context
+    const after = checked(cursor, (entry) => keys.shardOf(taskIdOf(approvalIdIn(entry)))) ?? ''
+    const found =
+      task === undefined
+        ? keys.shards.map((shard) => redis.zrangebylex(shard.gates, `(${after}`, '+', 'LIMIT', 0, limit + 1))
+        : [this.#gateEntriesUnder(task)]
+    const entries = (await reaching(Promise.all(found))).flat().filter((entry) => entry > after)
+    const { page, next } = cut(entries.sort(), limit)
+    const ids = page.map(approvalIdIn)
+    const open = new Map((await this.#openGates(ids.map(taskIdOf))).map((approval) => [approval.id, approval]))
+    return { data: ids.flatMap((id) => open.get(id) ?? []), next }
+  }
+
+  events(id: string, range: { after: number; limit: number }): Promise<TaskEvent[]> {
+    return this.#log.events(id, range)
+  }
+
+  /** A call's result before it was cut or cleared. */
+  async storedResult(id: string, call: string): Promise<string | undefined> {
+    const { keys, redis } = this.#context
+    const shard = keys.shardOf(id)
+    const whole = shard && (await reaching(redis.hget(shard.task(id), `result:${call}`)))
+    if (whole) return whole
+    const events = await this.#log.events(id)
+    return events.filter((event) => event.type === 'tool.finished').find((event) => event.call === call)?.result
+  }
+
+  async #gateEntriesUnder(id: string): Promise<string[]> {
+    const shard = this.#context.keys.shardOf(id)
+    if (!shard) return []
+    const children = await this.#context.redis.zrange(shard.tasksBy('parent', id), 0, '-1')
+    return (await this.#openGates([id, ...children])).map((gate) => gateEntry(gate.id, Date.parse(gate.requestedAt)))
+  }
+
+  async #openGates(taskIds: readonly string[]): Promise<Approval[]> {
+    const { keys, redis } = this.#context
+    const stored = [...new Set(taskIds)].flatMap((id) => {
+      const shard = keys.shardOf(id)
+      return shard ? redis.hget(shard.task(id), 'gates') : []
+    })
+    return (await reaching(Promise.all(stored))).flatMap((json) => JSON.parse(json ?? '[]') as Approval[])
+  }
+}

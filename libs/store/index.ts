@@ -1,0 +1,7 @@
+export { NewerFormat } from './format.ts'
+export type { Diagnosis } from './inspect.ts'
+export type { Notice } from './live.ts'
+export type { Head } from './log.ts'
+export type { Delivery, Handler, Pool } from './pool.ts'
+export { diagnoseRedis, openStore, type Store } from './store.ts'
+export type { Decider } from './tasks.ts'

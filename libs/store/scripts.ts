@@ -1,0 +1,124 @@
+// The Lua. It never decodes a payload, and every script may be sent twice.
+import type { Connection } from './connection.ts'
+
+const NOW = `
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)`
+
+/**
+ * Runs a task's commands, if its last commit is still the one that the writer saw.
+ *
+ * KEYS: the task, the job's lock, the claims, the queued turns, the groups' ranks, then the commands' keys.
+ * ARGV: the commit seen, the new commit, the lock's token or '', the task's id, the group if a turn joins the queue or
+ *   '', the queue's limit, the number of claims, each claim, then each command as: length, name, key's index, rest.
+ * Returns: the outcome, the time, and the turn's rank.
+ */
+const commit = `${NOW}
+if ARGV[3] ~= '' and redis.call('GET', KEYS[2]) ~= ARGV[3] then return {'fenced', now} end
+local head = redis.call('HGET', KEYS[1], 'head') or ''
+if head == ARGV[2] then return {'landed', now} end
+if head ~= ARGV[1] then return {'conflict', now} end
+local at = 8 + ARGV[7]
+for claim = 8, at - 1 do
+  if redis.call('HEXISTS', KEYS[3], ARGV[claim]) == 1 then return {'conflict', now} end
+end
+
+local rank = 0
+if ARGV[5] ~= '' then
+  if redis.call('ZCARD', KEYS[4]) >= tonumber(ARGV[6]) then return {'full', now} end
+  -- Fair queueing: a turn ranks after its group's last, but never before the front of the queue.
+  local front = redis.call('ZRANGE', KEYS[4], 0, 0, 'WITHSCORES')[2]
+  rank = front and math.max(tonumber(front), (redis.call('ZSCORE', KEYS[5], ARGV[5]) or 0) + 1) or 1
+  redis.call('ZADD', KEYS[4], rank, ARGV[4])
+  redis.call('ZADD', KEYS[5], rank, ARGV[5])
+end
+
+-- A full Redis refuses only a script's first write, so that one must be of a kind that it refuses.
+while at <= #ARGV do
+  local last = at + ARGV[at]
+  if ARGV[at + 2] == '0' then redis.call(ARGV[at + 1], unpack(ARGV, at + 3, last))
+  else redis.call(ARGV[at + 1], KEYS[tonumber(ARGV[at + 2])], unpack(ARGV, at + 3, last)) end
+  if ARGV[at + 1] == 'ZREM' and ARGV[at + 2] == '4' then
+    local front = redis.call('ZRANGE', KEYS[4], 0, 0, 'WITHSCORES')[2]
+    redis.call('ZREMRANGEBYSCORE', KEYS[5], '-inf', front and '(' .. front or '+inf')
+  end
+  at = last + 1
+end
+return {'landed', now, rank}`
+
+/**
+ * Reads what follows a commit, or the whole log if that commit is not where the reader saw it, as after a failover.
+ *
+ * KEYS: the task, its log. ARGV: how many events the reader has, and the commit of the last.
+ * Returns: the time, how many events are skipped, and the rest.
+ */
+const read = `${NOW}
+local known = tonumber(ARGV[1])
+if known > 0 and redis.call('HGET', KEYS[1], 'head') == ARGV[2] then return {now, known, {}} end
+if known > 0 and string.match(redis.call('LINDEX', KEYS[2], known - 1) or '', '^%S+ (%S+)') ~= ARGV[2] then known = 0 end
+return {now, known, redis.call('LRANGE', KEYS[2], known, -1)}`
+
+/**
+ * Finds due work that has no job. All that is due is put off by the grace, so it is found again if no job ends it.
+ *
+ * KEYS: the due work, the queued turns, BullMQ's waiting and prioritised jobs.
+ * ARGV: the grace, the most to look at, the prefix of BullMQ's deduplication keys.
+ * Returns: the time, how many jobs wait, how many entries were due, and pairs of name and rank.
+ */
+const sweep = `${NOW}
+local due, jobless = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[2]), {}
+for _, name in ipairs(due) do
+  redis.call('ZADD', KEYS[1], now + ARGV[1], name)
+  if redis.call('EXISTS', ARGV[3] .. name) == 0 then
+    table.insert(jobless, {name, tonumber(redis.call('ZSCORE', KEYS[2], name) or 0)})
+  end
+end
+return {now, redis.call('LLEN', KEYS[3]) + redis.call('ZCARD', KEYS[4]), #due, jobless}`
+
+/**
+ * The newest ids that are in every index. It walks the smallest.
+ *
+ * KEYS: the indexes. ARGV: the upper bound, and how many to find.
+ */
+const list = `
+local smallest, found, bound = KEYS[1], {}, ARGV[1]
+for _, key in ipairs(KEYS) do
+  if redis.call('ZCARD', key) < redis.call('ZCARD', smallest) then smallest = key end
+end
+repeat
+  local ids = redis.call('ZREVRANGEBYLEX', smallest, bound, '-', 'LIMIT', 0, ARGV[2])
+  for _, id in ipairs(ids) do
+    local matches = true
+    for _, key in ipairs(KEYS) do matches = matches and (key == smallest or redis.call('ZSCORE', key, id)) end
+    if matches then table.insert(found, id) end
+    bound = '(' .. id
+  end
+until #ids == 0 or #found >= tonumber(ARGV[2])
+return found`
+
+/** Publishes from the server that holds KEYS[1], so that on a cluster it keeps its order among that task's commits. */
+const publish = `return redis.call('PUBLISH', ARGV[1], ARGV[2])`
+
+const SCRIPTS = { commit, read, sweep, list, publish }
+
+export type CommitOutcome = 'landed' | 'conflict' | 'fenced' | 'full'
+
+interface Replies {
+  commit: [outcome: CommitOutcome, now: number, rank?: number]
+  read: [now: number, skipped: number, entries: string[]]
+  sweep: [now: number, waiting: number, due: number, jobless: [name: string, rank: number][]]
+  list: string[]
+  publish: number
+}
+
+export type Argument = string | number
+export type RunScript = <Name extends keyof Replies>(
+  name: Name,
+  keys: readonly string[],
+  args: readonly Argument[],
+) => Promise<Replies[Name]>
+
+export function defineScripts(redis: Connection): RunScript {
+  for (const [name, lua] of Object.entries(SCRIPTS)) redis.defineCommand(`pawl:${name}`, { lua })
+  return (name, keys, args) => Reflect.get(redis, `pawl:${name}`).call(redis, keys.length, keys, args)
+}

@@ -1,0 +1,110 @@
+import { Cluster } from 'ioredis'
+import { SetupError } from '#libs/loop'
+import { Catalog } from './catalog.ts'
+import { Clock } from './clock.ts'
+import { type Connection, connect } from './connection.ts'
+import type { Context, StoreOptions } from './context.ts'
+import { type Diagnosis, inspect } from './inspect.ts'
+import { Keys, type Lane } from './keys.ts'
+import { Live } from './live.ts'
+import { Log } from './log.ts'
+import { type Handler, Pool } from './pool.ts'
+import { Queues } from './queues.ts'
+import { defineScripts } from './scripts.ts'
+import { Tasks } from './tasks.ts'
+
+export interface Store {
+  log: Log
+  tasks: Tasks
+  catalog: Catalog
+  live: Live
+  /** Redis's time. */
+  now(): number
+  /** Works on a lane's jobs, `slots` at once. */
+  consume(lane: Lane, slots: number, handle: Handler): Pool
+  backlog(): Promise<{ waiting: number; oldestMs: number }>
+  /** Whether every shard takes writes. */
+  ready(): Promise<boolean>
+  close(): void
+}
+
+const CLUSTER_SHARDS = 16
+
+export async function diagnoseRedis(url: string): Promise<Diagnosis[]> {
+  const redis = await connect(url)
+  return inspect(redis).finally(() => redis.disconnect())
+}
+
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const redis = await connect(options.url)
+  try {
+    for (const { level, message } of await inspect(redis)) {
+      if (level === 'fault') throw new SetupError(message)
+      if (level === 'warning') options.log.warn({}, message)
+    }
+    const keys = new Keys(options.namespace, await shardCount(redis, options))
+    const context = { ...options, redis, keys, script: defineScripts(redis), clock: new Clock() }
+    const [seconds, micros] = await redis.time()
+    context.clock.observe(Number(seconds) * 1000 + Number(micros) / 1000)
+    return await assemble(context, await connect(options.url))
+  } catch (error) {
+    redis.disconnect()
+    throw error
+  }
+}
+
+async function shardCount(redis: Connection, { namespace, shards }: StoreOptions): Promise<number> {
+  const key = Keys.meta(namespace)
+  // Read first: a Redis that is full must still be opened, so that tasks can be deleted.
+  if (!(await redis.hexists(key, 'shards'))) {
+    await redis.hsetnx(key, 'shards', shards ?? (redis instanceof Cluster ? CLUSTER_SHARDS : 1))
+  }
+  const stored = Number(await redis.hget(key, 'shards'))
+  if (shards === undefined || shards === stored) return stored
+  throw new SetupError(
+    `PAWL_SHARDS is ${shards}, but the namespace "${namespace}" was made with ${stored}. Unset it, or use a new PAWL_NAMESPACE.`,
+  )
+}
+
+async function assemble(context: Context, subscriber: Connection): Promise<Store> {
+  const { redis, keys, clock } = context
+  // Each shard's queues listen on the one connection.
+  redis.setMaxListeners(Infinity)
+  reportOutages(context)
+  const live = new Live(context, subscriber)
+  await live.listen()
+  const log = new Log(context)
+  const queues = new Queues(context, live)
+  return {
+    log,
+    live,
+    tasks: new Tasks(context, log, queues),
+    catalog: new Catalog(context, log),
+    now: () => clock.now(),
+    consume: (lane, slots, handle) => new Pool(context, queues, live, lane, slots, handle),
+    backlog: () => queues.backlog(),
+    // A write that changes nothing: a replica refuses it, and a full primary does not.
+    ready: () =>
+      Promise.all(keys.shards.map((shard) => redis.del(shard.key('probe')))).then(
+        () => true,
+        () => false,
+      ),
+    close() {
+      redis.removeAllListeners('close')
+      redis.disconnect()
+      subscriber.disconnect()
+    },
+  }
+}
+
+function reportOutages({ redis, log }: Context): void {
+  let isAway = false
+  redis.on('close', () => {
+    if (!isAway) log.warn({}, 'Redis is away; work goes on when it is back')
+    isAway = true
+  })
+  redis.on('ready', () => {
+    if (isAway) log.warn({}, 'Redis is back')
+    isAway = false
+  })
+}

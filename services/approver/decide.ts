@@ -1,0 +1,62 @@
+import type { Config } from '#libs/config'
+import {
+  type Approval,
+  approvalOf,
+  type Ballot,
+  type Decision,
+  decide as decideGate,
+  type JsonObject,
+  Refusal,
+  taskIdOf,
+} from '#libs/loop'
+import type { Store } from '#libs/store'
+
+export interface Vote {
+  decision: Decision
+  comment?: string
+  args?: JsonObject
+  remember?: boolean
+  revision?: number
+}
+
+interface Approver {
+  store: Store
+  config: Config
+}
+
+const notFound = (): Refusal => new Refusal('not_found', 'There is no such approval.')
+
+/** Records a person's decision, however it arrived. Whether their role may decide at all is the caller's to check. */
+export async function decide(approver: Approver, id: string, vote: Vote, who: { name: string }): Promise<Approval> {
+  const { args, ...choice } = vote
+  const ballot: Ballot = { ...choice, names: [who.name], correction: args && (await correction(approver, id, args)) }
+  const state = await approver.store.tasks
+    .apply(taskIdOf(id), (state, now) => decideGate(state, id, ballot, now), { actor: `user:${who.name}` })
+    .catch((error: unknown) => {
+      throw error instanceof Refusal && error.kind === 'not_found' ? notFound() : error
+    })
+  return approvalOf(state, id) as Approval
+}
+
+/** Validates corrected arguments, and works the tool's rule out anew for them. */
+async function correction({ store, config }: Approver, id: string, given: JsonObject): Promise<Ballot['correction']> {
+  const state = await store.tasks.load(taskIdOf(id))
+  const approval = state && approvalOf(state, id)
+  if (!state || !approval) throw notFound()
+  if (approval.status !== 'pending') throw new Refusal('conflict', `This approval is already ${approval.status}.`)
+  const { id: taskId, agent, owner, metadata } = state.origin
+  const tools = config.agents.get(agent)?.tools
+  if (!tools)
+    throw new Refusal(
+      'conflict',
+      `args: this process has no agent "${agent}" to validate them by. Deploy it, or decide without args.`,
+    )
+
+  const context = { taskId, owner, metadata, signal: new AbortController().signal }
+  const assessment = await tools.assess(approval.tool, given, context)
+  if ('fault' in assessment) throw new Refusal('invalid', `args: ${assessment.fault.reason}`)
+  const { args } = assessment.intent
+  const policy = assessment.gate ?? (await tools.policyFor(approval.tool, args, context))
+  if (!policy) throw new Refusal('invalid', `args: ${approval.tool} could not say who may approve these. Try others.`)
+  return { args, policy }
+}

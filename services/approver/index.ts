@@ -1,0 +1,2 @@
+export { startApprover } from './approver.ts'
+export { approvalRoutes } from './routes.ts'

@@ -1,0 +1,45 @@
+import type { Agent } from '#libs/config'
+import type { Delivery, Store } from '#libs/store'
+import type { Telemetry } from '#libs/telemetry'
+import type { TaskContext } from '#libs/tools'
+import type { Journal } from './journal.ts'
+
+/** What a worker's jobs share. */
+export interface Workplace {
+  store: Store
+  telemetry: Telemetry
+  /** `worker:ID`. */
+  actor: string
+  /** Keeps track of work that outlives its job, so that shutting down waits for it. */
+  linger(work: Promise<unknown>): void
+}
+
+/** What the parts of one step share. */
+export interface Job extends Workplace {
+  delivery: Delivery
+  agent: Agent
+  journal: Journal
+  stops: Stops
+}
+
+/** A change is left to finish unless its turn is over or the process must go. Anything else stops for less. */
+export class Stops {
+  readonly #changes = new AbortController()
+  readonly #rest = new AbortController()
+  readonly changes: AbortSignal = this.#changes.signal
+  readonly rest: AbortSignal = this.#rest.signal
+
+  spareChanges(why: string): void {
+    this.#rest.abort(new Error(why))
+  }
+
+  all(why: string): void {
+    this.spareChanges(why)
+    this.#changes.abort(new Error(why))
+  }
+}
+
+export function contextOf({ journal, stops }: Job, signal: AbortSignal = stops.rest): TaskContext {
+  const { id, owner, metadata } = journal.state.origin
+  return { taskId: id, owner, metadata, signal }
+}

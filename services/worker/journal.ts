@@ -1,0 +1,99 @@
+// A job's view of its task. Facts are staged and committed together, so that a quick step is one commit.
+import { advance, type Fact, type State, type TaskEvent } from '#libs/loop'
+import type { Delivery, Head, Store } from '#libs/store'
+
+/** The job may do nothing more: its lease is lost, or its task is gone. */
+export class Dismissed extends Error {}
+
+type Redo = (state: State, now: number) => Fact[]
+
+/** How long staged facts wait for work that may let them share its commit. */
+const STAGE_MS = 5
+
+export class Journal {
+  /** With what is staged. */
+  state: State
+  /** When the job began. */
+  readonly job: number
+  hasCommitted = false
+  readonly #store: Store
+  readonly #delivery: Delivery
+  readonly #actor: string
+  #head: Head
+  #staged: TaskEvent[] = []
+  #redos: Redo[] = []
+
+  constructor(store: Store, delivery: Delivery, actor: string, head: Head) {
+    this.#store = store
+    this.#delivery = delivery
+    this.#actor = actor
+    this.#head = head
+    this.state = head.state
+    this.job = this.now()
+  }
+
+  now(): number {
+    return Math.max(this.#store.now(), this.state.updatedAt)
+  }
+
+  /** Stages a decision. If someone else commits first it is dropped, and `next` decides anew. */
+  stage(facts: readonly Fact[]): void {
+    const { state, events } = advance(this.state, facts, { at: this.now(), actor: this.#actor, job: this.job })
+    this.state = state
+    this.#staged.push(...events)
+  }
+
+  /** Stages what cost something to learn. If someone else commits first, it is asked again on top of their events. */
+  keep(redo: Redo): void {
+    this.#redos.push(redo)
+    this.stage(redo(this.state, this.now()))
+  }
+
+  /** Commits what is staged. False if the task had changed meanwhile, so that `state` is not what was planned. */
+  flush(): Promise<boolean> {
+    return this.#commit(this.#delivery.lease)
+  }
+
+  /** Commits a change's result. It needs no lease: the truth about a write is worth having from anyone. */
+  async report(redo: Redo): Promise<void> {
+    await this.flush()
+    this.keep(redo)
+    await this.#commit(undefined)
+  }
+
+  /** Awaits work, committing first if it turns out to be slow. `state` may have changed afterwards. */
+  async during<Value>(work: Promise<Value>): Promise<Value> {
+    if (this.#staged.length > 0 && !(await settlesWithin(work, STAGE_MS))) await this.flush()
+    return work
+  }
+
+  async #commit(lease: Delivery['lease'] | undefined): Promise<boolean> {
+    let isAsPlanned = true
+    while (this.#staged.length > 0) {
+      const change = { state: this.state, events: this.#staged }
+      const committed = await this.#store.log.commit(this.#head, change, { lease, patient: true })
+      if (committed.outcome === 'fenced' || !committed.head) throw new Dismissed()
+      const redos = committed.outcome === 'conflict' ? this.#redos : []
+      isAsPlanned &&= committed.head.state === change.state
+      this.hasCommitted ||= committed.outcome === 'landed'
+      this.#head = committed.head
+      this.state = committed.head.state
+      this.#staged = []
+      this.#redos = []
+      for (const redo of redos) this.keep(redo)
+    }
+    this.#redos = []
+    return isAsPlanned
+  }
+}
+
+function settlesWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms, false)
+    const settled = (): void => {
+      clearTimeout(timer)
+      resolve(true)
+    }
+    work.then(settled, settled)
+  })
+}

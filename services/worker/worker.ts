@@ -1,0 +1,133 @@
+// Takes jobs, and gives each a step: after a takeover, in isolation, or not at all if the agent is another's.
+import { randomBytes } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Config } from '#libs/config'
+import { decline, type State, stepDueAt } from '#libs/loop'
+import { type Delivery, type Handler, NewerFormat, type Store } from '#libs/store'
+import type { Telemetry } from '#libs/telemetry'
+import { Stops, type Workplace } from './job.ts'
+import { Dismissed, Journal } from './journal.ts'
+import { Step } from './step.ts'
+
+export interface Worker {
+  /** Starts nothing more, waits for what is under way until `deadline` aborts, and then stops that too. */
+  stop(deadline: AbortSignal): Promise<void>
+}
+
+/** A step that has lost this many workers may be what kills them, so it takes no other step down with it. */
+const ISOLATE_AT = 2
+const HAND_BACK_MS = { least: 500, most: 10_000 }
+/** For stopped steps to say so in their logs. */
+const LAST_WORD_MS = 1500
+
+export function startWorker(options: {
+  store: Store
+  config: Config
+  telemetry: Telemetry
+  concurrency: number
+}): Worker {
+  const { store, config, telemetry } = options
+  const steps = new Map<Step, Stops>()
+  const lingering = new Set<Promise<unknown>>()
+  let isStopping = false
+  const workplace: Workplace = {
+    store,
+    telemetry,
+    actor: `worker:${randomBytes(3).toString('hex')}`,
+    linger(work) {
+      const tracked = work
+        .catch((err: unknown) => telemetry.log.error({ err }, 'a late result could not be logged'))
+        .finally(() => lingering.delete(tracked))
+      lingering.add(tracked)
+    },
+  }
+
+  const isDue = (state: State): boolean => (stepDueAt(state) ?? Infinity) <= store.now()
+
+  async function open(delivery: Delivery): Promise<Journal | undefined> {
+    let head = await store.log.read(delivery.name, { patient: true })
+    if (head && isDue(head.state) && head.state.turn.lostWorkers + Number(delivery.recovered) >= ISOLATE_AT) {
+      await delivery.alone()
+      head = await store.log.read(delivery.name, { patient: true })
+    }
+    return head && isDue(head.state) ? new Journal(store, delivery, workplace.actor, head) : undefined
+  }
+
+  async function work(delivery: Delivery, stops: Stops, journal: Journal): ReturnType<Handler> {
+    const agent = config.agents.get(journal.state.origin.agent)
+    if (!agent) return handBack(journal)
+    if (delivery.recovered) {
+      telemetry.log.warn(
+        { task: delivery.name, traceId: journal.state.turn.trace.traceId },
+        'taking over from a lost worker',
+      )
+      journal.keep((state) => (state.turn.ending ? [] : [{ type: 'step.recovered' }]))
+      await journal.flush()
+    }
+    const step = new Step({ ...workplace, delivery, agent, journal, stops })
+    if (isStopping) step.leave()
+    steps.set(step, stops)
+    return (await step.run().finally(() => steps.delete(step))) ? 'again' : undefined
+  }
+
+  const handle: Handler = async (delivery) => {
+    const stops = new Stops()
+    let journal: Journal | undefined
+    delivery.signal.addEventListener('abort', () => stops.spareChanges('The lease was lost.'))
+    const unwatch = store.live.onHalt(delivery.name, (actor) => {
+      if (actor !== workplace.actor) void stopIfEnded(store, delivery.name, () => journal, stops)
+    })
+    try {
+      journal = await open(delivery)
+      return journal && (await work(delivery, stops, journal))
+    } catch (error) {
+      if (error instanceof NewerFormat) return store.now() + HAND_BACK_MS.most
+      if (error instanceof Dismissed) return 'again'
+      throw error
+    } finally {
+      unwatch()
+      if (journal?.hasCommitted) {
+        const { queuedMs } = delivery
+        telemetry.stepEnded(journal.state, {
+          job: journal.job,
+          endedAt: journal.now(),
+          queuedMs,
+          worker: workplace.actor,
+        })
+      }
+    }
+  }
+
+  const pool = store.consume('step', options.concurrency, handle)
+  telemetry.observe(async () => ({ slots: pool.slots, slotsBusy: pool.busy }))
+
+  return {
+    async stop(deadline) {
+      isStopping = true
+      for (const step of steps.keys()) step.leave()
+      const drained = pool.drain().then(() => Promise.all(lingering))
+      await Promise.race([drained, new Promise((resolve) => deadline.addEventListener('abort', resolve))])
+      for (const stops of steps.values()) stops.all('The worker is shutting down.')
+      await Promise.race([drained, sleep(LAST_WORD_MS, undefined, { ref: false })])
+    },
+  }
+}
+
+/** Another worker may have the agent, as in a rolling deploy. The longer none has, the less often it is offered. */
+async function handBack(journal: Journal): ReturnType<Handler> {
+  journal.stage(decline(journal.state, journal.now()))
+  await journal.flush()
+  const waited = journal.now() - (journal.state.turn.declinedAt ?? 0)
+  return journal.now() + Math.round(Math.min(HAND_BACK_MS.most, HAND_BACK_MS.least + waited / 10))
+}
+
+async function stopIfEnded(store: Store, id: string, journal: () => Journal | undefined, stops: Stops): Promise<void> {
+  const latest = await store.log.read(id, { patient: true }).then(
+    (head) => head?.state.turn,
+    () => undefined,
+  )
+  const mine = journal()?.state.turn.number
+  if (mine !== undefined && (!latest || latest.number > mine || (latest.number === mine && latest.ending))) {
+    stops.all('The turn has ended.')
+  }
+}
