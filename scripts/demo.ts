@@ -43,12 +43,10 @@ async function kill(child: ChildProcess): Promise<void> {
   if (child.kill('SIGKILL')) await once(child, 'exit')
 }
 
+const narrate = (text: string): void => print(paint('cyan', `\n== ${text}`))
+
 async function demonstrate(client: Client, env: NodeJS.ProcessEnv): Promise<void> {
   const transcript = new Transcript()
-  const narrate = (text: string): void => {
-    transcript.wipe()
-    print(paint('cyan', `\n== ${text}`))
-  }
   const first = await serve(env, 'worker')
   narrate(`A real Redis, the API and one worker (pid ${first.child.pid}) are up. The model is scripted.`)
   const { id } = await client.createTask({ input: 'Order A-1001 arrived broken. Please refund it.' }, { signal })
@@ -65,7 +63,7 @@ async function demonstrate(client: Client, env: NodeJS.ProcessEnv): Promise<void
     await kill(first.child)
     narrate(`The money has left, and Pawl has not heard so yet. Killed worker ${first.child.pid} with SIGKILL.`)
     const second = await serve(env, 'worker')
-    narrate(`Started another worker (pid ${second.child.pid}). It must not pay again, so it will ask the ledger.`)
+    narrate(`Started another worker (pid ${second.child.pid}). It must not pay again, so it will ask the ledger.\n`)
   }
 
   const [{ status }, refunds] = await Promise.all([client.getTask(id), ledger()])

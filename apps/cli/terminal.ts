@@ -1,5 +1,6 @@
 // Everything that the command prints from a model, a tool or a user passes through `safe` first.
 import { styleText } from 'node:util'
+import { draft } from './draft.ts'
 
 /** Control characters, and the marks that reorder or break a line. Tabs and newlines are harmless. */
 const UNSAFE = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
@@ -26,10 +27,15 @@ export function paint(style: Style, text: string): string {
 
 export const columns = (): number => Math.max(40, process.stdout.columns || 120)
 
-export const print = (line = ''): void => void process.stdout.write(`${line}\n`)
+function write(stream: NodeJS.WriteStream, line: string): void {
+  draft('')
+  stream.write(`${line}\n`)
+}
+
+export const print = (line = ''): void => write(process.stdout, line)
 
 /** For remarks that are no part of a command's output. */
-export const note = (line: string): void => void process.stderr.write(`${line}\n`)
+export const note = (line: string): void => write(process.stderr, line)
 
 export const printJson = (value: unknown): void => print(safe(JSON.stringify(value, null, 2)))
 

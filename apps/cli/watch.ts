@@ -67,7 +67,6 @@ export async function watch(client: Client, id: string, { json = false, ...optio
   const transcript = new Transcript(json ? { after: Number.POSITIVE_INFINITY } : options)
   const gates = new Gates()
   process.once('SIGINT', () => {
-    transcript.wipe()
     const [follow, cancel] = [command(`show ${oneLine(id)} --follow`), command(`cancel ${oneLine(id)}`)]
     note(`\nThe task goes on without you.\n  Watch it:   ${follow}\n  Cancel it:  ${cancel}`)
     process.exit(130)
@@ -79,7 +78,6 @@ export async function watch(client: Client, id: string, { json = false, ...optio
     const moved = Promise.allSettled([next])
     while (gates.unseen && (await Promise.race([moved.then(() => false), sleep(PAUSE_MS, true)]))) {
       const gate = gates.unseen
-      transcript.wipe()
       if (await present(client, gate, moved, json)) gates.seen.add(gate.id)
     }
     const { done, value: event } = await next

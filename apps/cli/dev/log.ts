@@ -13,7 +13,7 @@ const fieldText = ([name, value]: [string, Json | undefined]): string =>
 /** A server's JSON line, made short. Any other line, such as a tool's own, is passed on. */
 export function printLog(line: string, entry: JsonObject | undefined): void {
   if (typeof entry?.msg !== 'string' || typeof entry.level !== 'string') return print(safe(line))
-  const { msg, level, err, time, pid, hostname, trace_id, span_id, ...fields } = entry
+  const { msg, level, err, time, pid, roles, traceId, ...fields } = entry
   const style = LEVEL_STYLES[level]
   const details = Object.entries(fields).filter(([, value]) => value !== null)
   const text = style ? paint(style, `${level}: ${oneLine(msg)}`) : oneLine(msg)

@@ -1,4 +1,5 @@
 import { jest } from '@jest/globals'
+import { draft } from '../draft.ts'
 import { Transcript } from './transcript.ts'
 
 const usage = { inputTokens: 1200, cachedTokens: 0, outputTokens: 5, costUsd: 0 }
@@ -25,6 +26,9 @@ function screenAfter(...events) {
       transcript.add({ seq: at + 1, turn: 1, at: '2026-01-01T00:00:00Z', ...event })
     }
   } finally {
+    const shown = written
+    draft('')
+    written = shown
     write.mockRestore()
     env.restore()
     Object.assign(process.stdout, before)

@@ -1,9 +1,9 @@
 // Prints a task's events as a conversation. `run` and `show` differ only in where the events come from.
 import type { PublicEvent, StreamEvent } from '#libs/client'
 import { excerpt, type Usage } from '#libs/loop'
+import { draft } from '../draft.ts'
 import { columns, indented, oneLine, paint, print, safe } from '../terminal.ts'
 import { argsText, type CallSeen, callLine, endingLine, finishedLines, objectIn, remarkOn } from './describe.ts'
-import { Draft } from './draft.ts'
 
 type EventOf<Type> = Extract<PublicEvent, { type: Type }>
 
@@ -19,7 +19,6 @@ export interface TranscriptOptions {
 export class Transcript {
   readonly #after: number
   readonly #full: boolean
-  readonly #draft = new Draft()
   /** Deltas are only ever a draft: some may be missed or withdrawn. The text that stays is that of the reply. */
   #streamed = { attempt: -1, text: '' }
   #seq = 0
@@ -47,17 +46,11 @@ export class Transcript {
     const running = [...this.#running.values()].map(({ tool, args }) => `${tool} ${argsText(args)}`)
     const text = this.#streamed.text.trim()
     const lines = [...(text ? ['', safe(text)] : []), ...running.map((call) => `  … ${oneLine(call, columns() - 6)}`)]
-    this.#draft.draw(lines.join('\n'))
-  }
-
-  /** Makes way for other output. */
-  wipe(): void {
-    this.#draft.draw('')
+    draft(lines.join('\n'))
   }
 
   /** Ends the transcript of a task that may still be at work. */
   close(): void {
-    this.wipe()
     for (const call of this.#running.values()) this.#print('activity', callLine('…', call, this.#full))
   }
 
@@ -129,7 +122,6 @@ export class Transcript {
 
   #print(block: 'text' | 'activity', text: string): void {
     if (!text || this.#seq <= this.#after) return
-    this.wipe()
     print(block === 'activity' && this.#lastBlock === 'activity' ? text : `\n${text}`)
     this.#lastBlock = block
   }

@@ -1,5 +1,4 @@
 // The foot of the screen, where what is still under way is drawn and wiped again. A pipe never sees it.
-import { columns } from '../terminal.ts'
 
 const MAX_ROWS = 30
 
@@ -23,17 +22,15 @@ function rowsOf(text: string, width: number): string[] {
   })
 }
 
-export class Draft {
-  #rows = 0
+let drawnRows = 0
 
-  /** Replaces what was drawn. Only the end of a long text is shown, as what scrolls away cannot be wiped. */
-  draw(text: string): void {
-    if (!process.stdout.isTTY || process.env.TERM === 'dumb') return
-    const width = process.stdout.columns || columns()
-    const height = Math.min(MAX_ROWS, Math.max(1, (process.stdout.rows || MAX_ROWS) - 2))
-    const rows = text ? rowsOf(text.slice(-width * height), width).slice(-height) : []
-    const wipe = this.#rows > 0 ? `\r\x1b[${this.#rows}A\x1b[J` : ''
-    process.stdout.write(wipe + rows.map((row) => `${row}\n`).join(''))
-    this.#rows = rows.length
-  }
+/** Replaces what was drawn. Only the end of a long text is shown, as what scrolls away cannot be wiped. */
+export function draft(text: string): void {
+  const { isTTY, columns, rows: screenRows } = process.stdout
+  if (!isTTY || !columns || process.env.TERM === 'dumb' || (!text && drawnRows === 0)) return
+  const height = Math.min(MAX_ROWS, Math.max(1, screenRows - 2))
+  const rows = text ? rowsOf(text.slice(-columns * height), columns).slice(-height) : []
+  const wipe = drawnRows > 0 ? `\r\x1b[${drawnRows}A\x1b[J` : ''
+  process.stdout.write(wipe + rows.map((row) => `${row}\n`).join(''))
+  drawnRows = rows.length
 }
