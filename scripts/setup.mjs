@@ -11,6 +11,6 @@ const npm = (words, stdio = 'inherit') => spawnSync(`npm ${words}`, { shell: tru
 
 if (npm('ls --include=dev', 'ignore') !== 0) {
   console.error('Installing dependencies …')
-  if (npm('install --no-save --include=dev --ignore-scripts --no-audit') !== 0) process.exit(1)
+  if (npm('install --no-save --include=dev --ignore-scripts --no-audit --prefer-offline') !== 0) process.exit(1)
 }
 process.exit(npm('run --silent build'))

@@ -13,9 +13,12 @@ const fieldText = ([name, value]: [string, Json | undefined]): string =>
 /** A server's JSON line, made short. Any other line, such as a tool's own, is passed on. */
 export function printLog(line: string, entry: JsonObject | undefined): void {
   if (typeof entry?.msg !== 'string' || typeof entry.level !== 'string') return print(safe(line))
-  const { msg, level, err, time, pid, roles, traceId, ...fields } = entry
+  const { msg, level, err, time, pid, roles, traceId, agent, ...fields } = entry
   const style = LEVEL_STYLES[level]
-  const details = Object.entries(fields).filter(([, value]) => value !== null)
+  // An approval's id holds its task's.
+  const details = Object.entries(fields).filter(
+    ([name, value]) => value !== null && !(name === 'task' && fields.approval),
+  )
   const text = style ? paint(style, `${level}: ${oneLine(msg)}`) : oneLine(msg)
   log(`${text} ${paint('dim', details.map(fieldText).join(' '))}`.trimEnd())
   const cause = isJsonObject(err) ? (style === 'red' && err.stack) || err.message : err
