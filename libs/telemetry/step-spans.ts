@@ -41,7 +41,7 @@ export function rebuiltStepSpan(state: State, events: readonly TaskEvent[], job:
     job,
     endedAt: own.at(-1)?.at ?? job,
     queuedMs: cause ? Math.max(0, job - dueAfter(cause)) : 0,
-    worker: own.find(({ actor }) => actor.startsWith('worker:'))?.actor.slice('worker:'.length) ?? 'unknown',
+    worker: own.find(({ actor }) => actor.startsWith('worker:'))?.actor ?? 'unknown',
   }
   const takeover = own.some(({ type }) => type === 'step.recovered')
   return stepSpan(state, step, takeover)

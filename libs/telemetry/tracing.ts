@@ -29,7 +29,7 @@ const MAX_REMEMBERED = 10_000
 
 export function createTracing({ emit, providerOf, withContent }: TracingOptions): Tracing {
   /** The turns in which each running job has written: two, if its own was cancelled and another begun. */
-  const jobs = new LRUCache<string, { turns: Map<number, State>; takeover: boolean }>({ max: MAX_REMEMBERED })
+  const jobs = new Map<string, { turns: Map<number, State>; takeover: boolean }>()
   /** Calls that this process has doubted. The state forgets a doubt once it is settled. */
   const doubted = new LRUCache<string, true>({ max: MAX_REMEMBERED })
   const keyOf = ({ origin }: State, part: string | number): string => `${origin.id} ${part}`
@@ -40,6 +40,8 @@ export function createTracing({ emit, providerOf, withContent }: TracingOptions)
     const key = keyOf(state, event.job)
     const { turns = new Map<number, State>(), takeover = false } = jobs.get(key) ?? {}
     jobs.set(key, { turns: turns.set(event.turn, state), takeover: takeover || event.type === 'step.recovered' })
+    // A job that was never told that its commit landed does not report its end.
+    if (jobs.size > MAX_REMEMBERED) jobs.delete(jobs.keys().next().value ?? key)
   }
 
   /** Whether the event's span began in an earlier commit, at a time that the state does not keep. */

@@ -79,7 +79,7 @@ export function story(listener, trace = traceOf()) {
       return self
     },
     end() {
-      listener.stepEnded(state, { job, endedAt: now, queuedMs: 20, worker: 'w1' })
+      listener.stepEnded(state, { job, endedAt: now, queuedMs: 20, worker: 'worker:w1' })
       job = undefined
       return self
     },
