@@ -2,7 +2,6 @@
 import { once } from 'node:events'
 import { readdirSync, readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
-import { afterEach, expect, test } from '@jest/globals'
 import { createClient, PawlError } from './index.ts'
 
 const servers = []

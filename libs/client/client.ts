@@ -35,7 +35,7 @@ export interface Client {
   listMessages(id: string, options?: ListOptions): AsyncGenerator<ChatMessage, void>
   sendMessage(id: string, message: NewMessage, options?: SendOptions): Promise<Task>
   sendSignal(id: string, name: string, result: unknown, options?: CallOptions): Promise<Task>
-  /** The whole of a result that was cut for the model. */
+  /** A call's whole result, even if it was cut for the model. */
   getResult(id: string, call: string, options?: CallOptions): Promise<{ result: string }>
   /** The pending ones, oldest first. */
   listApprovals(options?: { task?: string } & ListOptions): AsyncGenerator<Approval, void>

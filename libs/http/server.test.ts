@@ -1,6 +1,5 @@
 import { once } from 'node:events'
 import { connect } from 'node:net'
-import { afterEach, expect, test } from '@jest/globals'
 import { pino } from 'pino'
 import { z } from 'zod'
 import { Refusal, SetupError } from '#libs/loop'
@@ -160,7 +159,8 @@ test('closing ends waits, lets other requests finish, and does not wait for idle
 
 test('a stream keeps text as text, and writes no faster than it is read', async () => {
   const text = `\n\nevent: forged\ndata: ${'x'.repeat(100_000)}`
-  let [written, ended] = [0, undefined]
+  let written = 0
+  let ended
   const { post } = await serve(({ signal }) => ({
     async stream(sink) {
       ended = once(signal, 'abort')

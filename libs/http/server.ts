@@ -27,7 +27,7 @@ export interface ServerOptions extends Probes {
 export interface RunningServer {
   url: string
   /** Takes no new connection, ends waits and streams, and lets other requests finish. */
-  close(): Promise<void>
+  close: () => Promise<void>
 }
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {

@@ -6,7 +6,7 @@ import { mayStart } from './access.ts'
 import { slicePage, wholeListQuery } from './pages.ts'
 
 const agentSchema = z
-  .object({ name: z.string(), model: z.string(), limits: limitsSchema, tools: z.array(z.string()) })
+  .object({ name: z.string(), model: z.string(), limits: z.object(limitsSchema.shape), tools: z.array(z.string()) })
   .meta({ id: 'Agent' })
 
 const identitySchema = z.object({ name: z.string(), role: z.enum(ROLES) }).meta({ id: 'Identity' })

@@ -66,15 +66,17 @@ export const getResult = (store: Store): Route =>
     id: 'getResult',
     method: 'get',
     path: '/v1/tasks/:id/results/:call',
-    summary: 'Read the whole of a result that was cut for the model',
+    summary: "Read a call's whole result, even if it was cut for the model",
     params: resultParams,
     answers: { 200: { description: 'The result.', json: z.object({ result: z.string() }) } },
     async handle({ caller, params: { id, call } }) {
       await readable(store, caller, id)
       const result = await store.catalog.storedResult(id, call)
       if (result !== undefined) return { body: { result } }
-      const hint = 'One that was not cut is whole in its tool.finished event.'
-      throw new Refusal('not_found', `No result is stored for the call "${excerpt(call, 100)}". ${hint}`)
+      throw new Refusal(
+        'not_found',
+        `The task has no finished call "${excerpt(call, 100)}". Its events name its calls.`,
+      )
     },
   })
 

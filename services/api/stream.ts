@@ -1,6 +1,6 @@
 import type { EventSink } from '#libs/http'
 import { isResting, publicEvent, Refusal, type TaskEvent } from '#libs/loop'
-import type { Store } from '#libs/store'
+import type { Notice, Store } from '#libs/store'
 
 const HEARTBEAT_MS = 15_000
 const PAGE = 100
@@ -9,8 +9,6 @@ const MAX_BACKLOG_BYTES = 2 ** 20
 const NOTICE_BYTES = 64
 
 const ENDS_ATTEMPT: readonly TaskEvent['type'][] = ['model.replied', 'model.failed', 'turn.ended']
-
-type Notice = Parameters<Parameters<Store['live']['watch']>[1]>[0]
 
 interface Stream {
   store: Store
