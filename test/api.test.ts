@@ -134,6 +134,7 @@ test('a request that cannot be carried out names its cause and creates nothing',
     [['GET /v1/tasks/nothing/events?cursor=-1'], 422, /cursor/],
     [['GET /v1/tasks/nothing/events', undefined, { ...STREAM, 'last-event-id': 'x' }], 422, /last-event-id/],
     [['POST /v1/tasks/nothing/signals/paid', {}], 422, /result: Required/],
+    [['POST /v1/tasks/nothing/signals/not%20paid', { result: 1 }], 422, /name: Use/],
     [['POST /v1/approvals/nothing/decision', { decision: 'approve' }], 404, /approval/],
   ]) {
     expect((await api.http('admin', ...request)).body).toMatchObject({ status, detail: expect.stringMatching(detail) })

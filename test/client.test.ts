@@ -32,8 +32,9 @@ test('the client takes a task through an approval and a signal, and reads it bac
   expect((await all(app.listEvents(id, { pageSize: 2 }))).map((event) => event.seq)).toEqual(
     Array.from({ length: seq }, (_, at) => at + 1),
   )
-  const roles = (await all(app.listMessages(id, { pageSize: 2 }))).map(({ role }) => role)
-  expect(roles).toEqual(['user', 'assistant', 'tool', 'assistant', 'user', 'assistant'])
+  const messages = await all(app.listMessages(id, { pageSize: 2 }))
+  expect(messages.map(({ role }) => role).join(' ')).toBe('user assistant tool user assistant user assistant')
+  expect(messages[3].content).toContain('{"branch":"main"}')
 
   await expect(app.cancelTask(id)).rejects.toMatchObject({
     name: 'PawlError',

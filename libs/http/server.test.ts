@@ -160,11 +160,12 @@ test('closing ends waits, lets other requests finish, and does not wait for idle
 test('a stream keeps text as text, and writes no faster than it is read', async () => {
   const text = `\n\nevent: forged\ndata: ${'x'.repeat(100_000)}`
   let written = 0
-  let ended
+  const stream = new EventTarget()
+  const ended = once(stream, 'end')
   const { post } = await serve(({ signal }) => ({
     async stream(sink) {
-      ended = once(signal, 'abort')
       while (!signal.aborted && written < 5000) await sink.send('note', { text }, ++written)
+      stream.dispatchEvent(new Event('end'))
     },
   }))
   const reader = (await post()).body.pipeThrough(new TextDecoderStream()).getReader()

@@ -9,9 +9,11 @@ const MAX_WAIT_SECONDS = 300
 /** Anything that names something, and so may be kept in an index. */
 const label = z.string().min(1).max(256)
 const input = z.string().regex(/\S/, 'Blank. Say what the agent should do')
+/** `ctx.wait` takes no other, so any other signal would be kept for nobody. */
+const signalName = z.string().regex(/^[\w.:-]{1,100}$/, 'Use 1 to 100 letters, digits or any of _ . : -')
 
 export const taskParams = z.object({ id: z.string().describe("The task's id.") })
-export const signalParams = taskParams.extend({ name: label.describe('The name given to `ctx.wait`.') })
+export const signalParams = taskParams.extend({ name: signalName.describe('The name given to `ctx.wait`.') })
 export const resultParams = taskParams.extend({ call: z.string().describe('The `call` of a `tool.finished` event.') })
 
 export const waitQuery = z.strictObject({
