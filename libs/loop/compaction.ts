@@ -11,14 +11,16 @@ import { breakdown, requestTokens, windowOf } from './window.ts'
 // Shares of the room that is left for history. What stays is well under TRIGGER, so compaction cannot thrash.
 const TRIGGER = 0.8
 const CLEARED_ENOUGH = 0.4
-const MESSAGES = 0.4
-const DIGEST = 0.25
+const MESSAGES = 0.35
+const DIGEST = 0.2
 const TAIL = 0.2
+const LOW_WATER = 0.5
 const AT_MOST = 0.75
 const MAX_TAIL_TOKENS = 20_000
+const MIN_DIGEST_TOKENS = 100
 const MAX_DIGEST_TOKENS = 12_000
-/** With less room than this for history, not even a digest fits. */
-const MIN_ROOM = 200
+/** With less room than this for history, a digest could not even name the task and its changes. */
+const MIN_ROOM = 400
 
 export interface Compaction {
   /** The oldest entries, which a digest will replace. */
@@ -53,10 +55,11 @@ export function compact(state: State, agent: AgentPolicy, model: ModelPolicy): A
   }
 
   const messages = newestMessages(rest, Math.min(window / 4, room * MESSAGES))
-  const digestTokens = Math.floor(Math.min(MAX_DIGEST_TOKENS, room * DIGEST))
+  const digestTokens = Math.floor(Math.min(MAX_DIGEST_TOKENS, Math.max(MIN_DIGEST_TOKENS, room * DIGEST)))
+  const taken = digestTokens + sumTokens(messages)
   // The newest step may take whatever is free, since the model has not yet seen its results.
-  const free = room * AT_MOST - digestTokens - sumTokens(messages)
-  const tail = Math.max(newestWithin(rest, Math.min(tailTokens, free)), Math.min(1, newestWithin(rest, free)))
+  const newest = Math.min(1, newestWithin(rest, room * AT_MOST - taken))
+  const tail = Math.max(newest, newestWithin(rest, Math.min(tailTokens, room * LOW_WATER - taken)))
   const old = entries.slice(0, entries.length - tail)
   const kept = old.filter((entry) => entry === pinned || messages.includes(entry)).map(({ seq }) => seq)
   return { type: 'summarise', compaction: { old, kept, digestTokens, window } }

@@ -32,11 +32,13 @@ function linesOf(entry: Entry): string[] {
 
 export function summaryRequest(state: State, compaction: Compaction, summarizer: ModelPolicy): Message[] {
   const window = Math.min(compaction.window, windowOf(state, summarizer))
-  const roomBytes = bytesFor(
-    ((window - Math.min(summarizer.outputTokens, window / 2)) * 0.7) / state.conversation.scale,
-  )
+  const inputTokens = ((window - Math.min(summarizer.outputTokens, window / 2)) * 0.7) / state.conversation.scale
+  const roomBytes = Math.max(0, bytesFor(inputTokens) - SUMMARISE.length - OVERHEAD_BYTES)
   const earlier = headAndTail(state.conversation.summary ?? 'None.', roomBytes / 3)
-  const transcript = headAndTail(compaction.old.flatMap(linesOf).join('\n'), roomBytes - Buffer.byteLength(earlier))
+  const transcript = headAndTail(
+    compaction.old.flatMap(linesOf).join('\n'),
+    Math.max(0, roomBytes - Buffer.byteLength(earlier)),
+  )
   const words = Math.floor(Math.min(compaction.digestTokens, summarizer.outputTokens) / 3)
   return [
     { role: 'system', text: `${SUMMARISE}\nUse at most ${words} words.` },
