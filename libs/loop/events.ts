@@ -147,6 +147,8 @@ export interface Origin {
   metadata: JsonObject
   /** Lowers the agent's. */
   limits?: Partial<Limits>
+  /** Where in Slack it is followed. Without `thread`, Pawl begins one. `user` started it there. */
+  slack?: { channel: string; thread?: string; user?: string }
 }
 
 /** Something that happened, before it has a place in a log. Times are in milliseconds, by Redis's clock. */
