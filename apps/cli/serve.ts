@@ -69,8 +69,18 @@ function startServices(roles: readonly Role[], parts: Parts, { concurrency }: Se
   const { store, telemetry } = parts
   if (roles.includes('api')) {
     telemetry.observe(async () => {
-      const { waiting, oldestMs } = await store.backlog()
-      return { stepsWaiting: waiting, oldestWaitingSeconds: oldestMs / 1000 }
+      const [steps, gates, failedDeliveries] = await Promise.all([
+        store.backlog(),
+        store.catalog.pending(),
+        store.chores.countFailed(),
+      ])
+      return {
+        stepsWaiting: steps.waiting,
+        oldestWaitingSeconds: steps.oldestMs / 1000,
+        openGates: gates.count,
+        oldestGateSeconds: gates.oldestMs / 1000,
+        failedDeliveries,
+      }
     })
   }
   return [

@@ -1,10 +1,12 @@
 import {
   type AssistantMessage,
+  canonical,
   type JsonObject,
   type ModelFailure,
   type ModelPolicy,
   type Reply,
   SetupError,
+  sha256,
   tokensIn,
   type Usage,
 } from '#libs/loop'
@@ -21,6 +23,8 @@ import { responses } from './responses.ts'
 import { exchange } from './stream.ts'
 
 export interface Model extends ModelPolicy {
+  /** Equal for models that are configured alike. */
+  identity: string
   priced: boolean
   /** For `gen_ai.provider.name`. */
   provider: string
@@ -83,7 +87,18 @@ export function createModel(definition: ModelDefinition, defaults: Defaults): Mo
   }
 
   const { provider = 'openai', baseURL } = endpoint
-  return { name, ...window, retries, priced: priceAt !== undefined, provider, baseURL, requestsPerMinute, reply }
+  const identity = sha256(canonical(settings))
+  return {
+    name,
+    identity,
+    ...window,
+    retries,
+    priced: priceAt !== undefined,
+    provider,
+    baseURL,
+    requestsPerMinute,
+    reply,
+  }
 }
 
 async function connect(endpoint: Endpoint): Promise<Post> {

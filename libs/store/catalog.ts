@@ -1,6 +1,6 @@
 // Reads that need no fold.
 import { type Approval, Refusal, type Standing, type Task, type TaskEvent, taskFrom, taskIdOf } from '#libs/loop'
-import { approvalIdIn, gateEntry } from './changes.ts'
+import { approvalIdIn, gateEntry, requestedAtIn } from './changes.ts'
 import { reaching } from './connection.ts'
 import type { Context } from './context.ts'
 import { decode } from './format.ts'
@@ -77,6 +77,15 @@ export class Catalog {
     const ids = page.map(approvalIdIn)
     const open = new Map((await this.#openGates(ids.map(taskIdOf))).map((approval) => [approval.id, approval]))
     return { data: ids.flatMap((id) => open.get(id) ?? []), next }
+  }
+
+  /** How many approvals are pending, and for how long the oldest has been. */
+  async pending(): Promise<{ count: number; oldestMs: number }> {
+    const { keys, redis, clock } = this.#context
+    const each = keys.shards.map(({ gates }) => Promise.all([redis.zcard(gates), redis.zrange(gates, 0, '0')]))
+    const shards = await reaching(Promise.all(each))
+    const ages = shards.flatMap(([, oldest]) => oldest.map((entry) => clock.now() - requestedAtIn(entry)))
+    return { count: shards.reduce((sum, [count]) => sum + count, 0), oldestMs: Math.max(0, ...ages) }
   }
 
   events(id: string, range: { after: number; limit: number }): Promise<TaskEvent[]> {

@@ -10,11 +10,9 @@ import {
   stepDueAt,
   type TaskEvent,
 } from '#libs/loop'
+import type { NewChore } from './context.ts'
 import { base36, type Keys, type Lane, type Shard } from './keys.ts'
-import type { Argument } from './scripts.ts'
-
-/** A name, a key (none for PUBLISH), and the rest. */
-export type Command = readonly [name: string, key: string | undefined, ...rest: Argument[]]
+import type { Command } from './scripts.ts'
 
 /** Work that a job must look at, and when. 0 is at once. */
 export interface Duty {
@@ -29,6 +27,7 @@ type Membership = readonly [key: string, member: string]
 export function gateEntry(id: string, requestedAt: number): string {
   return `${base36(requestedAt, 9)}${base36(Number(id.slice(id.lastIndexOf('-') + 1)), 4)}${id}`
 }
+export const requestedAtIn = (entry: string): number => Number.parseInt(entry.slice(0, 9), 36)
 export const approvalIdIn = (entry: string): string => entry.slice(13)
 
 function fixedMemberships(shard: Shard, state: State | undefined): Membership[] {
@@ -110,6 +109,15 @@ export function summaryChanges(before: State | undefined, after: State, events: 
     if (event.type === 'tool.finished' && event.whole !== undefined) fields.push(`result:${event.call}`, event.whole)
   }
   return fields
+}
+
+export function choreChanges(shard: Shard, id: string, chores: readonly NewChore[], backstop: number): Command[] {
+  return chores.flatMap(({ name, data }): Command[] => [
+    ['ZADD', shard.due('chore'), backstop, name],
+    data === undefined
+      ? ['HSETNX', shard.task(id), `chore:${name}`, 'null']
+      : ['HSET', shard.task(id), `chore:${name}`, JSON.stringify(data)],
+  ])
 }
 
 export function announcements(keys: Keys, state: State, actor: string): Command[] {

@@ -1,3 +1,5 @@
+export type { Chore, ChoreVerdict } from './chores.ts'
+export type { NewChore } from './context.ts'
 export { NewerFormat } from './format.ts'
 export type { Diagnosis } from './inspect.ts'
 export type { Notice } from './live.ts'

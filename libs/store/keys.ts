@@ -27,6 +27,8 @@ export class Shard {
   readonly gates: string
   /** Resting tasks, by when they last changed. */
   readonly resting: string
+  /** Chores that gave up, by when. */
+  readonly failed: string
   /** Deduplication keys, each naming the task that holds it. */
   readonly claims: string
   /** Turns that no worker has taken up, by their rank in the queue. */
@@ -40,6 +42,7 @@ export class Shard {
     this.tasks = this.key('tasks')
     this.gates = this.key('gates')
     this.resting = this.key('resting')
+    this.failed = this.key('failed')
     this.claims = this.key('claims')
     this.queued = this.key('queued')
     this.groups = this.key('groups')
@@ -49,7 +52,7 @@ export class Shard {
     return `${this.prefix}:${name}`
   }
 
-  /** A hash: the last commit's id, the summary, the open gates, and the results that were too long for the log. */
+  /** A hash: the last commit's id, the summary, the open gates, its chores' data, and the results that were too long for the log. */
   task(id: string): string {
     return this.key(`task:${id}`)
   }

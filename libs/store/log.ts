@@ -2,12 +2,13 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { fold, Refusal, type State, type TaskEvent } from '#libs/loop'
-import { announcements, type Command, indexChanges, isQueued, summaryChanges } from './changes.ts'
+import { announcements, choreChanges, indexChanges, isQueued, summaryChanges } from './changes.ts'
 import { patiently, reaching } from './connection.ts'
 import type { Context } from './context.ts'
 import { decode, encode } from './format.ts'
 import type { Shard } from './keys.ts'
-import type { Argument, CommitOutcome } from './scripts.ts'
+import type { Queues } from './queues.ts'
+import { type Argument, type Command, type CommitOutcome, withCommands } from './scripts.ts'
 
 /** A state, and the commit that it reaches to. */
 export interface Head {
@@ -56,14 +57,16 @@ const send = <Value>(command: () => Promise<Value>, patient = false): Promise<Va
 
 export class Log {
   readonly #context: Context
+  readonly #queues: Queues
   readonly #cache = new LRUCache<string, Head>({
     max: CACHED_TASKS,
     maxSize: CACHED_BYTES,
     sizeCalculation: ({ bytes }) => bytes,
   })
 
-  constructor(context: Context) {
+  constructor(context: Context, queues: Queues) {
     this.#context = context
+    this.#queues = queues
   }
 
   async read(id: string, { patient }: Pick<CommitOptions, 'patient'> = {}): Promise<Head | undefined> {
@@ -84,12 +87,14 @@ export class Log {
     { state, events }: { state: State; events: readonly TaskEvent[] },
     options: CommitOptions = {},
   ): Promise<Committed> {
-    const { keys, clock, leaseMs, maxBacklog, onCommit } = this.#context
+    const { keys, clock, leaseMs, maxBacklog, choresFor, onCommit } = this.#context
     const { id, group } = state.origin
     const shard = keys.shardOf(id) as Shard
     const commit = randomUUID().slice(-12)
     const entries = events.map((event) => encode(event, commit))
     const claims = options.claims ?? []
+    const chores = choresFor?.(state, events) ?? []
+    const backstop = clock.now() + leaseMs
     const fields = [
       'head',
       commit,
@@ -100,7 +105,8 @@ export class Log {
       ...batches(entries).map((batch): Command => ['RPUSH', shard.log(id), ...batch]),
       ...batches(fields).map((batch): Command => ['HSET', shard.task(id), ...batch]),
       ...claims.map(({ name, digest }): Command => ['HSET', shard.claims, name, `${id} ${digest}`]),
-      ...indexChanges(shard, base?.state, state, clock.now() + leaseMs),
+      ...indexChanges(shard, base?.state, state, backstop),
+      ...choreChanges(shard, id, chores, backstop),
       ...announcements(keys, state, events.at(-1)?.actor ?? ''),
     ]
     const joining = isQueued(state) && !isQueued(base?.state) ? group : ''
@@ -118,6 +124,7 @@ export class Log {
       head = tail.head
     }
     this.#cache.set(id, head)
+    for (const { name } of chores) void this.#queues.offer('chore', name)
     onCommit?.({ state, events, readLog: () => this.events(id, { limit: state.seq }) })
     return { outcome: 'landed', head, rank }
   }
@@ -128,11 +135,15 @@ export class Log {
     const { id } = state.origin
     const shard = keys.shardOf(id) as Shard
     const fields = await reaching(redis.hkeys(shard.task(id)))
-    const claims = fields.flatMap((field) => (field.startsWith('claim:') ? field.slice('claim:'.length) : []))
+    const named = (kind: string): string[][] =>
+      batches(fields.flatMap((field) => (field.startsWith(kind) ? field.slice(kind.length) : [])))
     const commands: Command[] = [
       ['UNLINK', shard.task(id)],
       ['UNLINK', shard.log(id)],
-      ...batches(claims).map((batch): Command => ['HDEL', shard.claims, ...batch]),
+      ...named('claim:').map((batch): Command => ['HDEL', shard.claims, ...batch]),
+      ...named('chore:').flatMap((batch) =>
+        [shard.due('chore'), shard.failed].map((key): Command => ['ZREM', key, ...batch]),
+      ),
       ...indexChanges(shard, state, undefined, 0),
     ]
     const [outcome] = await this.#run(shard, id, { seen, commit: 'erased' }, commands)
@@ -171,11 +182,8 @@ export class Log {
       claims.length,
       ...claims.map(({ name }) => name),
     ]
-    for (const [name, key, ...rest] of commands) {
-      const index = key === undefined ? 0 : keys.indexOf(key) + 1 || keys.push(key)
-      args.push(rest.length + 2, name, index, ...rest)
-    }
-    const [outcome, now, rank = 0] = await send(() => script('commit', keys, args), patient)
+    const call = withCommands(keys, args, commands)
+    const [outcome, now, rank = 0] = await send(() => script('commit', ...call), patient)
     clock.observe(now)
     return [outcome, rank]
   }

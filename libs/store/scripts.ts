@@ -5,12 +5,21 @@ const NOW = `
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)`
 
+/** Runs the commands from ARGV[at] on, each given as: its length, its name, its key's index or 0, the rest. */
+const RUN_COMMANDS = `
+while at <= #ARGV do
+  local last = at + ARGV[at]
+  if ARGV[at + 2] == '0' then redis.call(ARGV[at + 1], unpack(ARGV, at + 3, last))
+  else redis.call(ARGV[at + 1], KEYS[tonumber(ARGV[at + 2])], unpack(ARGV, at + 3, last)) end
+  at = last + 1
+end`
+
 /**
  * Runs a task's commands, if its last commit is still the one that the writer saw.
  *
  * KEYS: the task, the job's lock, the claims, the queued turns, the groups' ranks, then the commands' keys.
  * ARGV: the commit seen, the new commit, the lock's token or '', the task's id, the group if a turn joins the queue or
- *   '', the queue's limit, the number of claims, each claim, then each command as: length, name, key's index, rest.
+ *   '', the queue's limit, the number of claims, each claim, then the commands.
  * Returns: the outcome, the time, and the turn's rank.
  */
 const commit = `${NOW}
@@ -34,15 +43,11 @@ if ARGV[5] ~= '' then
 end
 
 -- A full Redis refuses only a script's first write, so that one must be of a kind that it refuses.
-while at <= #ARGV do
-  local last = at + ARGV[at]
-  if ARGV[at + 2] == '0' then redis.call(ARGV[at + 1], unpack(ARGV, at + 3, last))
-  else redis.call(ARGV[at + 1], KEYS[tonumber(ARGV[at + 2])], unpack(ARGV, at + 3, last)) end
-  if ARGV[at + 1] == 'ZREM' and ARGV[at + 2] == '4' then
-    local front = redis.call('ZRANGE', KEYS[4], 0, 0, 'WITHSCORES')[2]
-    redis.call('ZREMRANGEBYSCORE', KEYS[5], '-inf', front and '(' .. front or '+inf')
-  end
-  at = last + 1
+local wasQueued = redis.call('ZSCORE', KEYS[4], ARGV[4])
+${RUN_COMMANDS}
+if wasQueued then
+  local front = redis.call('ZRANGE', KEYS[4], 0, 0, 'WITHSCORES')[2]
+  redis.call('ZREMRANGEBYSCORE', KEYS[5], '-inf', front and '(' .. front or '+inf')
 end
 return {'landed', now, rank}`
 
@@ -96,10 +101,22 @@ repeat
 until #ids == 0 or #found >= tonumber(ARGV[2])
 return found`
 
+/**
+ * Changes what is stored beside a task, unless the task is gone or, if a length is given, its log has another.
+ *
+ * KEYS: the log, then the commands' keys. ARGV: the length or '', then the commands.
+ */
+const annotate = `
+local length = redis.call('LLEN', KEYS[1])
+if length == 0 or (ARGV[1] ~= '' and length ~= tonumber(ARGV[1])) then return 0 end
+local at = 2
+${RUN_COMMANDS}
+return 1`
+
 /** Publishes from the server that holds KEYS[1], so that on a cluster it keeps its order among that task's commits. */
 const publish = `return redis.call('PUBLISH', ARGV[1], ARGV[2])`
 
-const SCRIPTS = { commit, read, sweep, list, publish }
+const SCRIPTS = { commit, read, sweep, list, annotate, publish }
 
 export type CommitOutcome = 'landed' | 'conflict' | 'fenced' | 'full'
 
@@ -108,10 +125,23 @@ interface Replies {
   read: [now: number, skipped: number, entries: string[]]
   sweep: [now: number, waiting: number, due: number, jobless: [name: string, rank: number][]]
   list: string[]
+  annotate: 0 | 1
   publish: number
 }
 
 export type Argument = string | number
+/** A name, a key (none for PUBLISH), and the rest. */
+export type Command = readonly [name: string, key: string | undefined, ...rest: Argument[]]
+
+/** A script's keys and arguments, with commands added for it to run. */
+export function withCommands(keys: string[], args: Argument[], commands: readonly Command[]): [string[], Argument[]] {
+  for (const [name, key, ...rest] of commands) {
+    const index = key === undefined ? 0 : keys.indexOf(key) + 1 || keys.push(key)
+    args.push(rest.length + 2, name, index, ...rest)
+  }
+  return [keys, args]
+}
+
 export type RunScript = <Name extends keyof Replies>(
   name: Name,
   keys: readonly string[],

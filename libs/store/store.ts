@@ -1,6 +1,7 @@
 import { Cluster } from 'ioredis'
 import { SetupError } from '#libs/loop'
 import { Catalog } from './catalog.ts'
+import { Chores } from './chores.ts'
 import { Clock } from './clock.ts'
 import { type Connection, connect } from './connection.ts'
 import type { Context, StoreOptions } from './context.ts'
@@ -8,6 +9,7 @@ import { type Diagnosis, inspect } from './inspect.ts'
 import { Keys, type Lane } from './keys.ts'
 import { Live } from './live.ts'
 import { Log } from './log.ts'
+import { type Marks, marksOf } from './marks.ts'
 import { type Handler, Pool } from './pool.ts'
 import { Queues } from './queues.ts'
 import { defineScripts } from './scripts.ts'
@@ -17,6 +19,8 @@ export interface Store {
   log: Log
   tasks: Tasks
   catalog: Catalog
+  chores: Chores
+  marks: Marks
   live: Live
   /** Redis's time. */
   now(): number
@@ -73,13 +77,15 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   reportOutages(context)
   const live = new Live(context, subscriber)
   await live.listen()
-  const log = new Log(context)
   const queues = new Queues(context, live)
+  const log = new Log(context, queues)
   return {
     log,
     live,
     tasks: new Tasks(context, log, queues),
     catalog: new Catalog(context, log),
+    chores: new Chores(context, queues),
+    marks: marksOf(context),
     now: () => clock.now(),
     consume: (lane, slots, handle) => new Pool(context, queues, live, lane, slots, handle),
     backlog: () => queues.backlog(),

@@ -12,11 +12,12 @@ import {
   stepDueAt,
   type Trace,
 } from '#libs/loop'
-import { reaching } from './connection.ts'
+import { patiently, reaching } from './connection.ts'
 import type { Context } from './context.ts'
 import type { Shard } from './keys.ts'
 import type { Claim, Head, Log } from './log.ts'
 import type { Queues } from './queues.ts'
+import { type Command, withCommands } from './scripts.ts'
 
 /** A pure command. It is asked again if another commit comes first. */
 export type Decider = (state: State, now: number) => Fact[] | Refusal
@@ -63,6 +64,24 @@ export class Tasks {
   async find(origin: Pick<Origin, 'owner' | 'agent' | 'key'>): Promise<string | undefined> {
     const claim = keyClaim(origin)
     return claim && this.#holder(this.#context.keys.pick(claim.name), claim)
+  }
+
+  /** Gives a task a further name, such as a thread that was begun for it. It lasts as long as the task. */
+  async alias(id: string, alias: string): Promise<void> {
+    const { keys, script } = this.#context
+    const shard = keys.shardOf(id) as Shard
+    const { name, digest } = claimFor(['alias', alias])
+    const commands: Command[] = [
+      ['HSET', shard.claims, name, `${id} ${digest}`],
+      ['HSET', shard.task(id), `claim:${name}`, ''],
+    ]
+    await patiently(() => script('annotate', ...withCommands([shard.log(id)], [''], commands)))
+  }
+
+  /** An alias lives on its task's shard, so every shard is asked. */
+  async findAlias(alias: string): Promise<string | undefined> {
+    const claim = claimFor(['alias', alias])
+    return (await Promise.all(this.#context.keys.shards.map((shard) => this.#holder(shard, claim)))).find(Boolean)
   }
 
   /** Creates a task, or, if its `key` is taken, sends the input to the task that has it. */

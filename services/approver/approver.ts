@@ -1,27 +1,30 @@
-// The approver's work in the background. Each chore is durable, and named `kind/task`.
+// The approver's work in the background.
 import { Refusal, tendGates } from '#libs/loop'
-import type { Handler, Store } from '#libs/store'
+import type { Chore, ChoreVerdict, Store } from '#libs/store'
 
 export interface Approver {
   stop(deadline: AbortSignal): Promise<void>
 }
 
-const SLOTS = 64
+type Work = (chore: Chore) => Promise<ChoreVerdict | undefined>
+
+const SLOTS = 128
 
 export function startApprover({ store }: { store: Store }): Approver {
-  const handle: Handler = async ({ name }) => {
-    const [kind, taskId = ''] = name.split('/')
-    // A chore of a kind that a later release added is left for that release.
-    if (kind !== 'gates') return undefined
+  const kinds = new Map<string, Work>([
+    // The commit that it makes says when the gates are next due.
+    ['gates', ({ task }) => store.tasks.apply(task, tendGates, { actor: 'system' }).then(() => undefined)],
+  ])
+  const work: Work = async (chore) => {
     try {
-      await store.tasks.apply(taskId, tendGates, { actor: 'system' })
-      return undefined
+      // A kind that a later release added is left for that release.
+      return await kinds.get(chore.name.split('/')[0] ?? '')?.(chore)
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error
-      return error.kind === 'not_found' ? 'done' : undefined
+      if (error instanceof Refusal) return undefined
+      throw error
     }
   }
-  const pool = store.consume('chore', SLOTS, handle)
+  const pool = store.consume('chore', SLOTS, store.chores.handler(work))
   return {
     async stop(deadline) {
       await Promise.race([pool.drain(), new Promise((resolve) => deadline.addEventListener('abort', resolve))])

@@ -1,0 +1,59 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { scratchDirectory, startProcess } from './support/processes.ts'
+
+const pages = [...readdirSync('.'), ...readdirSync('docs').map((name) => `docs/${name}`)]
+  .filter((path) => path.endsWith('.md'))
+  .map((path) => ({ path, text: readFileSync(path, 'utf8') }))
+
+// The built package loads them, as it would a user's.
+const LOAD = `
+import { loadConfig, readSettings } from './dist/libs/config/index.js'
+for (const path of process.argv.slice(1)) {
+  await loadConfig(readSettings({ ...process.env, PAWL_CONFIG: path })).catch((error) => console.log(error.message))
+}`
+
+test('every config in the docs loads', async () => {
+  const directory = scratchDirectory()
+  const configs = pages.flatMap(({ path, text }) =>
+    [...text.matchAll(/^```ts\n(.*?)^```/gms)]
+      .map(([, code], at) => ({ code, file: join(directory, `${path.replaceAll('/', '-')}-${at}.ts`) }))
+      .filter(({ code }) => code.includes('defineConfig')),
+  )
+  for (const { file, code } of configs) writeFileSync(file, code)
+  const variables = configs.flatMap(({ code }) => [...code.matchAll(/process\.env\.(\w+)/g)].map(([, name]) => name))
+  const env = Object.fromEntries(variables.map((name) => [name, `whsec_${'a'.repeat(32)}`]))
+  const loader = startProcess(
+    process.execPath,
+    ['--input-type=module', '-e', LOAD, ...configs.map(({ file }) => file)],
+    { env },
+  )
+  expect([await loader.exited, loader.stdout, loader.stderr]).toEqual([0, '', ''])
+  expect(configs.length).toBeGreaterThan(10)
+})
+
+const anchorsIn = (text) =>
+  [...text.matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  )
+
+test('every link between pages leads somewhere', () => {
+  const broken = pages.flatMap(({ path, text }) =>
+    [...text.matchAll(/]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(path), file) : path
+      const leads = existsSync(target) && (!anchor || anchorsIn(readFileSync(target, 'utf8')).includes(anchor))
+      return leads ? [] : `${path}: ${link}`
+    }),
+  )
+  expect(broken).toEqual([])
+})
+
+test('the README lists every page', () => {
+  const readme = readFileSync('README.md', 'utf8')
+  expect(pages.map(({ path }) => path).filter((path) => path !== 'README.md' && !readme.includes(`(${path})`))).toEqual(
+    [],
+  )
+})
