@@ -1,8 +1,12 @@
+import { availableParallelism } from 'node:os'
+
 export default {
   testMatch: ['**/*.test.ts'],
   modulePathIgnorePatterns: ['<rootDir>/dist/', '/\\.pawl/'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   testEnvironmentOptions: { customExportConditions: ['pawl-source', 'node'] },
+  // Most tests wait on other processes, so two at a time pay even on two cores.
+  maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
   testTimeout: 60_000,
 }

@@ -1,6 +1,6 @@
 // Everything that the command prints from a model, a tool or a user passes through `safe` first.
 import { styleText } from 'node:util'
-import { draft } from './draft.ts'
+import { draft, fill } from './draft.ts'
 
 /** Control characters, and the marks that reorder or break a line. Tabs and newlines are harmless. */
 const UNSAFE = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
@@ -26,6 +26,12 @@ export function paint(style: Style, text: string): string {
 }
 
 export const columns = (): number => Math.max(40, process.stdout.columns || 120)
+
+/** Safe text that a terminal will not break in the middle of a word. A pipe gets the lines as they are. */
+export function prose(text: string): string {
+  const lines = safe(text.trim()).split('\n')
+  return (process.stdout.isTTY ? lines.flatMap((line) => fill(line.split(/(?<= )/), columns())) : lines).join('\n')
+}
 
 function write(stream: NodeJS.WriteStream, line: string): void {
   draft('')

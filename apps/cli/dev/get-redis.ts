@@ -1,12 +1,14 @@
 // Finds a Redis server on this machine, or installs one.
-import { spawnSync } from 'node:child_process'
+import { execFile, spawnSync } from 'node:child_process'
 import { rmSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
-import { SetupError } from '#libs/loop'
+import { promisify } from 'node:util'
+import { headAndTail, SetupError } from '#libs/loop'
 import { ask, canAsk } from '../ask.ts'
 import { note, safe } from '../terminal.ts'
 
 const INSTALL_TIMEOUT_MS = 600_000
+const MAX_FAILURE_BYTES = 1000
 const PROBE_TIMEOUT_MS = 15_000
 
 /** Each system's package manager, and the arguments of the runs that install Redis with it. */
@@ -30,17 +32,17 @@ function onPath(...names: string[]): string | undefined {
 
 const installed = (): string | undefined => onPath('redis-server', 'valkey-server')
 
-/** Its output is shown only if it fails. */
-function attempt([program = '', ...args]: string[]): boolean {
-  const run = spawnSync(program, args, { encoding: 'utf8', timeout: INSTALL_TIMEOUT_MS, maxBuffer: 2 ** 26 })
-  // Ctrl-C reached the installer too. It means stop, not try the next one.
-  if (run.signal === 'SIGINT') process.exit(130)
-  const why = run.error?.message ?? (run.stderr || run.stdout).trim().split('\n').slice(-5).join('\n')
-  if (run.status !== 0) note(`${program} failed: ${safe(why)}`)
-  return run.status === 0
+/** Its output is shown only if it fails. Ctrl-C means stop, not try the next way. */
+async function attempt([program = '', ...args]: string[], signal?: AbortSignal): Promise<void> {
+  try {
+    await promisify(execFile)(program, args, { signal, timeout: INSTALL_TIMEOUT_MS, maxBuffer: 2 ** 26 })
+  } catch (error) {
+    signal?.throwIfAborted()
+    note(safe(headAndTail((error as Error).message.trim(), MAX_FAILURE_BYTES)))
+  }
 }
 
-function fromCondaForge(folder: string): string | undefined {
+async function fromCondaForge(folder: string, signal?: AbortSignal): Promise<string | undefined> {
   const prefix = join(folder, 'conda')
   const server = join(prefix, 'bin', 'redis-server')
   if (works(server)) return server
@@ -48,7 +50,8 @@ function fromCondaForge(folder: string): string | undefined {
   if (!conda) return undefined
   note('Installing Redis from conda-forge into .pawl/ …')
   rmSync(prefix, { recursive: true, force: true })
-  attempt([conda, 'create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', 'redis-server'])
+  const channel = ['--override-channels', '-c', 'conda-forge']
+  await attempt([conda, 'create', '-y', '-q', '-p', prefix, ...channel, 'redis-server'], signal)
   return works(server) ? server : undefined
 }
 
@@ -59,21 +62,24 @@ function systemCommands(): string[] {
   return runs.map((args) => `${sudo}${manager} ${args}`)
 }
 
-async function fromSystem(): Promise<string | undefined> {
+async function fromSystem(signal?: AbortSignal): Promise<string | undefined> {
   const commands = systemCommands()
   if (commands.length === 0) return undefined
   const line = commands.join(' && ')
-  if (isRoot()) note(`Installing Redis: ${line}`)
-  else if (!canAsk() || !/^y(es)?$/i.test((await ask(`Pawl needs Redis. Run \`${line}\`? [y/N] `)) ?? ''))
-    return undefined
+  if (!isRoot()) {
+    const answer = canAsk() ? await ask(`Pawl needs Redis. Run \`${line}\`? [y/N] `, signal) : undefined
+    signal?.throwIfAborted()
+    if (!/^y(es)?$/i.test(answer ?? '')) return undefined
+  }
+  note(`Installing Redis: ${line}`)
   // A refresh that fails for one package source may still leave enough for the install.
-  for (const words of commands) attempt(words.split(' '))
+  for (const words of commands) await attempt(words.split(' '), signal)
   return installed()
 }
 
 /** The path of a Redis or Valkey server that runs, if there is one or one can be installed. */
-export const getRedis = async (folder: string): Promise<string | undefined> =>
-  installed() ?? fromCondaForge(folder) ?? fromSystem()
+export const getRedis = async (folder: string, signal?: AbortSignal): Promise<string | undefined> =>
+  installed() ?? (await fromCondaForge(folder, signal)) ?? fromSystem(signal)
 
 export const hasDocker = (): boolean => works('docker', 'info')
 

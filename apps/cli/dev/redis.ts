@@ -26,7 +26,7 @@ export async function startRedis(folder: string, data: string, signal: AbortSign
   mkdirSync(data, { recursive: true })
   await stopLeftover(conf)
 
-  const server = await getRedis(folder)
+  const server = await getRedis(folder, signal)
   if (!server && !hasDocker()) throw noRedis()
   const [port, password] = [await freePort(), newSecret()]
   const settings = [`port ${port}`, `requirepass ${password}`, 'bind 127.0.0.1', 'dir ./', 'save ""']

@@ -88,6 +88,8 @@ export function remarkOn(event: PublicEvent, tool: string): [Style, string] | un
       return event.status === 'withdrawn' ? ['dim', `The approval of ${tool} was withdrawn.`] : undefined
     case 'step.recovered':
       return ['yellow', 'The worker was lost. Another took over.']
+    case 'step.declined':
+      return ['yellow', 'A worker handed the task back: its config lacks this agent.']
     case 'tool.doubted':
       return ['yellow', `${tool} may or may not have happened. ${event.error}`]
     case 'tool.cleared':

@@ -39,7 +39,7 @@ function screenAfter(...events) {
     if (up) rows.length -= Math.min(Number(up), terminal.rows - 1)
     else rows.push(...(line.match(/.{1,40}/g) ?? ['']))
   }
-  return rows.join('')
+  return rows.filter(Boolean).join('\n')
 }
 
 test('text is shown while it streams, and a new attempt replaces it', () => {
@@ -56,11 +56,21 @@ test.each([
   ['taller than the screen', [delta(long), delta(long), replied(long + long)], long + long],
   ['written by Pawl', [delta('Thr')], 'No model answered.'],
 ])('an answer that was %s ends up there exactly once', (_name, events, answer) => {
-  expect(screenAfter(...events, ended(answer)).split('completed')[0]).toBe(answer)
+  expect(
+    screenAfter(...events, ended(answer))
+      .split('completed')[0]
+      .replaceAll('\n', ''),
+  ).toBe(answer)
+})
+
+test('a line is broken between words, counting wide characters twice', () => {
+  expect(screenAfter(replied(`${'日'.repeat(15)} is the character for sun`))).toBe(
+    `${'日'.repeat(15)} is the \ncharacter for sun`,
+  )
 })
 
 test('the last line has the reason for stopping and the tokens of the turn', () => {
-  expect(screenAfter(replied(''), replied('So far.'), ended('So far.', 'blocked', 'step_limit'))).toBe(
-    'So far.blocked (step_limit) · 2 steps · 2,400 tokens in, 10 out · 0ms',
-  )
+  expect(
+    screenAfter(replied(''), replied('So far.'), ended('So far.', 'blocked', 'step_limit')).replaceAll('\n', ''),
+  ).toBe('So far.blocked (step_limit) · 2 steps · 2,400 tokens in, 10 out · 0ms')
 })

@@ -2,12 +2,13 @@
 import type { PublicEvent, StreamEvent } from '#libs/client'
 import { excerpt, type Usage } from '#libs/loop'
 import { draft } from '../draft.ts'
-import { columns, indented, oneLine, paint, print, safe } from '../terminal.ts'
+import { columns, indented, oneLine, paint, print, prose, safe } from '../terminal.ts'
 import { argsText, type CallSeen, callLine, endingLine, finishedLines, objectIn, remarkOn } from './describe.ts'
 
 type EventOf<Type> = Extract<PublicEvent, { type: Type }>
 
 const MAX_REMARK_BYTES = 400
+const MAX_DRAFT_CHARACTERS = 8000
 
 export interface TranscriptOptions {
   /** Events up to this one are taken in without being printed. */
@@ -37,15 +38,15 @@ export class Transcript {
   add(event: StreamEvent): void {
     if (event.type === 'delta') {
       const before = event.attempt === this.#streamed.attempt ? this.#streamed.text : ''
-      this.#streamed = { attempt: event.attempt, text: before + event.text }
+      this.#streamed = { attempt: event.attempt, text: (before + event.text).slice(-MAX_DRAFT_CHARACTERS) }
     } else {
       this.#seq = event.seq
       this.#take(event)
     }
     if (this.#seq < this.#after) return
     const running = [...this.#running.values()].map(({ tool, args }) => `${tool} ${argsText(args)}`)
-    const text = this.#streamed.text.trim()
-    const lines = [...(text ? ['', safe(text)] : []), ...running.map((call) => `  … ${oneLine(call, columns() - 6)}`)]
+    const text = prose(this.#streamed.text)
+    const lines = [...(text ? ['', text] : []), ...running.map((call) => `  … ${oneLine(call, columns() - 6)}`)]
     draft(lines.join('\n'))
   }
 
@@ -91,7 +92,7 @@ export class Transcript {
       tool: call.name,
       args: objectIn(call.arguments),
     }))
-    this.#print('text', safe(message.content?.trim() ?? ''))
+    this.#print('text', prose(message.content ?? ''))
   }
 
   #finish(event: EventOf<'tool.finished' | 'tool.settled'>): void {
@@ -116,7 +117,7 @@ export class Transcript {
     // The output is often the last reply, or a reason followed by it.
     const [output, said] = [event.output.trim(), this.#turn.said.trim()]
     const repeats = said !== '' && (output === said || output.endsWith(`\n\n${said}`))
-    this.#print('text', safe(repeats ? output.slice(0, -said.length).trim() : output))
+    this.#print('text', prose(repeats ? output.slice(0, -said.length) : output))
     this.#print('text', endingLine(event, steps, spent, Date.parse(event.at) - began))
   }
 
