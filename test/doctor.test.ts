@@ -2,6 +2,7 @@ import { calling, createWorld } from './support/world.ts'
 
 const script = ({ model, step }) => {
   if (model === 'locked') return { status: 401, error: 'Incorrect API key: key-of-the-scripted-model' }
+  if (model === 'down') return { status: 503 }
   if (model === 'chatty') return 'Green is a colour.'
   if (step === 0) return calling(['look_up_code', { colour: 'green' }])
   return model === 'forgetful' ? { status: 400, error: 'Unknown field.' } : 'G-7295'
@@ -29,13 +30,18 @@ test('a sound set-up passes after a real round trip with a tool', async () => {
 })
 
 test('each fault is named with its remedy, and none hides another', async () => {
-  const world = await createWorld({ script, processes: [], agent: `fallbacks: ['locked', 'chatty', 'forgetful']` })
+  const world = await createWorld({
+    script,
+    processes: [],
+    agent: `fallbacks: ['locked', 'down', 'chatty', 'forgetful']`,
+  })
   world.redis.command('config', 'set', 'maxmemory-policy', 'volatile-lru', 'appendonly', 'no')
   const { code, lines } = await examine(world)
   expect(lines.filter((line) => !line.startsWith('ok'))).toEqual([
     expect.stringMatching(/^fault redis: .*volatile-lru.*noeviction/),
     expect.stringMatching(/^warning redis: .*appendonly yes/),
-    expect.stringMatching(/^fault model locked: .*OPENAI_API_KEY/),
+    expect.stringMatching(/^fault model locked: [^]*OPENAI_API_KEY/),
+    expect.stringMatching(/^fault model down: [^]*is up and can be reached/),
     expect.stringMatching(/^fault model chatty: .*supports tools/),
     expect.stringMatching(/^fault model forgetful: .*failed on the result/),
   ])

@@ -95,7 +95,7 @@ async function examineModel(model: Model): Promise<Finding> {
 
   const question: Message = { role: 'user', text: `Call ${PROBE.name} for the colour green, then tell me the code.` }
   const first = await ask([question])
-  if ('failure' in first) return fault(`${first.failure.error} ${remedyFor(first.failure, model)}`)
+  if ('failure' in first) return fault(withRemedy(first.failure, model))
   const { message, usage } = first.reply
   const calls = message.calls.map((call, at) => ({
     ...call,
@@ -123,11 +123,6 @@ async function examineModel(model: Model): Promise<Finding> {
   return { level: 'ok', subject, message: notes.join('; ') }
 }
 
-function remedyFor({ kind, error }: ModelFailure, { baseURL }: Model): string {
-  if (/quota|credit|billing|balance/i.test(error)) return "Check the account's balance and spending limits."
-  if (/\b40[13]\b|api key/i.test(error)) return "Check OPENAI_API_KEY, or the model's apiKey."
-  if (/\b404\b|not found|does not exist/i.test(error))
-    return `Check the model's name, and that ${baseURL} is the whole base URL, which usually ends in /v1.`
-  if (kind === 'transient') return `Check that ${baseURL} is up and can be reached from here.`
-  return "Check the model's api and params."
-}
+/** A failure that is the set-up's fault comes with its remedy. One that a task would retry does not. */
+const withRemedy = ({ kind, error }: ModelFailure, { baseURL }: Model): string =>
+  kind === 'transient' ? `${error}\nCheck that ${baseURL} is up and can be reached from here.` : error
