@@ -5,6 +5,7 @@ import {
   type Attempt,
   canonical,
   earlyRead,
+  type Fact,
   type Outcome,
   openCalls,
   parseArguments,
@@ -12,6 +13,7 @@ import {
   type Run,
   recordFinding,
   recordOutcome,
+  type State,
   type ToolCall,
   type ToolRequest,
 } from '#libs/loop'
@@ -117,7 +119,7 @@ export class Calls {
     const { agent, journal, stops } = this.#job
     for (const [attempt, read] of attempts.map((each) => [each, this.#read(each)] as const)) {
       const ended = await journal.during(read)
-      if (stops.rest.aborted && ended.outcome.type !== 'ok') return
+      if (stops.rest.aborted && ended.outcome.type !== 'ok') continue
       const run = { attempt, ...ended, condensed: await condense(this.#job, attempt, ended.outcome) }
       journal.keep((state, now) => recordOutcome(state, agent.policy, run, now))
     }
@@ -134,36 +136,40 @@ export class Calls {
   }
 
   async #change(attempt: Attempt): Promise<void> {
-    const { agent, journal, delivery, stops } = this.#job
-    await journal.flush()
-    const [call] = openCalls(journal.state)
-    const isLogged = call?.id === attempt.call && call.attempt?.attempt === attempt.attempt
-    if (!isLogged) return
-    // The commit was fenced by the lease, but the process may have been frozen since.
-    const mayStart = delivery.holdsLease() && !stops.changes.aborted
+    const { journal, delivery, stops } = this.#job
+    // The same attempt in the log is no proof: it may be another worker's.
+    if (!(await journal.land())) return
+    // The commit was fenced by the lease, but the process may have been frozen since, or the turn ended.
+    const mayStart = delivery.holdsLease() && !stops.changes.aborted && openCalls(journal.state)[0]?.id === attempt.call
+    // What is safe to repeat is left running in the log, for the next job to start with the same key.
+    if (!mayStart && attempt.effect !== 'write') return
     const ended: Ended = mayStart ? await this.#start(attempt, stops.changes) : { outcome: NOT_STARTED, ms: 0 }
     this.#forget()
-    // A write's result is committed at once: a crash before that would put it in doubt.
-    const condensed = attempt.effect === 'write' ? undefined : await condense(this.#job, attempt, ended.outcome)
     try {
-      await journal.report((state, now) => recordOutcome(state, agent.policy, { attempt, ...ended, condensed }, now))
+      // A write's result is committed at once: a crash before that would put it in doubt.
+      const condensed = attempt.effect === 'write' ? undefined : await condense(this.#job, attempt, ended.outcome)
+      await journal.report(this.#recorder({ attempt, ...ended, condensed }))
     } finally {
       if (ended.late) this.#job.linger(this.#reportLate(attempt, ended.late, ended.ms))
     }
   }
 
   async #reportLate(attempt: Attempt, late: Promise<Outcome>, msSoFar: number): Promise<void> {
-    const { store, agent, actor, journal } = this.#job
+    const { store, actor, journal } = this.#job
     const since = performance.now()
     const run = { attempt, outcome: await late, ms: msSoFar + Math.round(performance.now() - since) }
     await store.tasks
-      .apply(journal.state.origin.id, (state, now) => recordOutcome(state, agent.policy, run, now), {
-        actor,
-        patient: true,
-      })
+      .apply(journal.state.origin.id, this.#recorder(run), { actor, patient: true })
       .catch((error: unknown) => {
         if (!(error instanceof Refusal && error.kind === 'not_found')) throw error
       })
+  }
+
+  /** An idempotent call that Pawl itself stopped has not failed, so it too is left to the next job. */
+  #recorder(run: Run): (state: State, now: number) => Fact[] {
+    const { agent, stops } = this.#job
+    const wasStopped = run.attempt.effect === 'idempotent' && run.outcome.type === 'error' && stops.changes.aborted
+    return (state, now) => (wasStopped ? [] : recordOutcome(state, agent.policy, run, now))
   }
 
   async #start(attempt: Attempt, signal: AbortSignal): Promise<Ended> {

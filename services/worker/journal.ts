@@ -50,13 +50,19 @@ export class Journal {
   }
 
   /** Commits what is staged. False if the task had changed meanwhile, so that `state` is not what was planned. */
-  flush(): Promise<boolean> {
+  async flush(): Promise<boolean> {
+    const planned = this.state
+    await this.land()
+    return this.state === planned
+  }
+
+  /** Commits what is staged. False if the decisions were dropped; another's events may follow them either way. */
+  land(): Promise<boolean> {
     return this.#commit(this.#delivery.lease)
   }
 
   /** Commits a change's result. It needs no lease: the truth about a write is worth having from anyone. */
   async report(redo: Redo): Promise<void> {
-    await this.flush()
     this.keep(redo)
     await this.#commit(undefined)
   }
@@ -68,13 +74,13 @@ export class Journal {
   }
 
   async #commit(lease: Delivery['lease'] | undefined): Promise<boolean> {
-    let isAsPlanned = true
+    let isWhole = true
     while (this.#staged.length > 0) {
       const change = { state: this.state, events: this.#staged }
       const committed = await this.#store.log.commit(this.#head, change, { lease, patient: true })
       if (committed.outcome === 'fenced' || !committed.head) throw new Dismissed()
       const redos = committed.outcome === 'conflict' ? this.#redos : []
-      isAsPlanned &&= committed.head.state === change.state
+      isWhole &&= committed.outcome === 'landed'
       this.hasCommitted ||= committed.outcome === 'landed'
       this.#head = committed.head
       this.state = committed.head.state
@@ -83,7 +89,7 @@ export class Journal {
       for (const redo of redos) this.keep(redo)
     }
     this.#redos = []
-    return isAsPlanned
+    return isWhole
   }
 }
 

@@ -57,7 +57,8 @@ export class Step {
 
   #isForAnotherJob({ type }: Action): boolean {
     if (type === 'record') return false
-    if (this.#isLeaving || this.#job.stops.rest.aborted) return true
+    const { stops, delivery } = this.#job
+    if (this.#isLeaving || stops.rest.aborted || !delivery.holdsLease()) return true
     return this.#hasAsked && (type === 'ask' || type === 'summarise')
   }
 

@@ -1,5 +1,6 @@
 // Takes jobs, and gives each a step: after a takeover, in isolation, or not at all if the agent is another's.
 import { randomBytes } from 'node:crypto'
+import { hostname } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Config } from '#libs/config'
 import { decline, type State, stepDueAt } from '#libs/loop'
@@ -19,6 +20,8 @@ const ISOLATE_AT = 2
 const HAND_BACK_MS = { least: 500, most: 10_000 }
 /** For stopped steps to say so in their logs. */
 const LAST_WORD_MS = 1500
+/** A call that was given up on this long ago holds up no shutdown. Should it ever end, that is still logged. */
+const LINGER_MS = 10 * 60_000
 
 export function startWorker(options: {
   store: Store
@@ -35,10 +38,11 @@ export function startWorker(options: {
     telemetry,
     actor: `worker:${randomBytes(3).toString('hex')}`,
     linger(work) {
-      const tracked = work
-        .catch((err: unknown) => telemetry.log.error({ err }, 'a late result could not be logged'))
-        .finally(() => lingering.delete(tracked))
-      lingering.add(tracked)
+      const logged = work.catch((err: unknown) => telemetry.log.error({ err }, 'a late result could not be logged'))
+      const forget = (): boolean => lingering.delete(logged)
+      const timer = setTimeout(forget, LINGER_MS).unref()
+      lingering.add(logged)
+      void logged.then(forget).then(() => clearTimeout(timer))
     },
   }
 
@@ -57,10 +61,6 @@ export function startWorker(options: {
     const agent = config.agents.get(journal.state.origin.agent)
     if (!agent) return handBack(journal)
     if (delivery.recovered) {
-      telemetry.log.warn(
-        { task: delivery.name, traceId: journal.state.turn.trace.traceId },
-        'taking over from a lost worker',
-      )
       journal.keep((state) => (state.turn.ending ? [] : [{ type: 'step.recovered' }]))
       await journal.flush()
     }
@@ -75,12 +75,14 @@ export function startWorker(options: {
     let journal: Journal | undefined
     delivery.signal.addEventListener('abort', () => stops.spareChanges('The lease was lost.'))
     const unwatch = store.live.onHalt(delivery.name, (actor) => {
-      if (actor !== workplace.actor) void stopIfEnded(store, delivery.name, () => journal, stops)
+      // A log that cannot be read is no reason to stop a write.
+      if (actor !== workplace.actor) stopIfEnded(store, delivery.name, () => journal, stops).catch(() => undefined)
     })
     try {
       journal = await open(delivery)
       return journal && (await work(delivery, stops, journal))
     } catch (error) {
+      stops.spareChanges('The step is over.')
       if (error instanceof NewerFormat) return store.now() + HAND_BACK_MS.most
       if (error instanceof Dismissed) return 'again'
       throw error
@@ -100,6 +102,8 @@ export function startWorker(options: {
 
   const pool = store.consume('step', options.concurrency, handle)
   telemetry.observe(async () => ({ slots: pool.slots, slotsBusy: pool.busy }))
+  const self = { id: workplace.actor, host: hostname(), startedAt: new Date(store.now()).toISOString() }
+  store.activity.announce(() => ({ ...self, slots: pool.slots, busy: pool.busy }))
 
   return {
     async stop(deadline) {
@@ -122,10 +126,7 @@ async function handBack(journal: Journal): ReturnType<Handler> {
 }
 
 async function stopIfEnded(store: Store, id: string, journal: () => Journal | undefined, stops: Stops): Promise<void> {
-  const latest = await store.log.read(id, { patient: true }).then(
-    (head) => head?.state.turn,
-    () => undefined,
-  )
+  const latest = (await store.log.read(id, { patient: true }))?.state.turn
   const mine = journal()?.state.turn.number
   if (mine !== undefined && (!latest || latest.number > mine || (latest.number === mine && latest.ending))) {
     stops.all('The turn has ended.')

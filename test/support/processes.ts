@@ -16,6 +16,21 @@ afterEach(async () => {
 
 export const afterTest = (cleanup) => void cleanups.push(cleanup)
 
+/** Runs `start` once for a whole file or `describe`. What it starts lasts until the last of those tests. */
+export function beforeAllTests(start) {
+  let lasting = []
+  beforeAll(async () => {
+    try {
+      await start()
+    } finally {
+      lasting = cleanups.splice(0)
+    }
+  })
+  afterAll(async () => {
+    for (const cleanup of lasting.reverse()) await cleanup()
+  })
+}
+
 /** Polls until `probe` gives something truthy, and gives that. */
 export async function eventually(probe, { seconds = 20, explain = () => String(probe) } = {}) {
   const deadline = performance.now() + seconds * 1000

@@ -9,7 +9,7 @@ import { createClient } from '#libs/client'
 import { startScriptedModel } from '#libs/model'
 import { afterTest, eventually, scratchDirectory, startProcess, startRedis } from './processes.ts'
 
-export { afterTest, deferred, eventually } from './processes.ts'
+export { afterTest, beforeAllTests, deferred, eventually } from './processes.ts'
 
 export const PAWL = fileURLToPath(new URL('../../dist/apps/cli/main.js', import.meta.url))
 
@@ -20,6 +20,12 @@ export const secretOf = (name) => `secret-of-${name}-for-tests`
 export const calling = (...calls) => ({
   calls: calls.map((call) => [call].flat()).map(([name, args]) => ({ name, args })),
 })
+
+/** One script for tasks that share a world: each task's input names its own. */
+export const byInput = (scripts) => (request) => {
+  const script = scripts[request.messages.find(({ role }) => role === 'user').content]
+  return typeof script === 'function' ? script(request) : script?.[request.step]
+}
 
 export const forever = () => new Promise(() => {})
 
@@ -89,6 +95,11 @@ export async function createWorld({
     processes: [],
     /** The calls that reached the back end. */
     calls: (name) => calls.filter((call) => call.name === (name ?? call.name)),
+    /** The names of those that one task made. */
+    callsOf: ({ id }) => calls.filter(({ taskId }) => taskId === id).map(({ name }) => name),
+    /** The model's requests for the task with this input. */
+    requestsOf: ({ input }) =>
+      model.requests.filter(({ messages }) => messages.find(({ role }) => role === 'user').content === input),
     called: (name, times = 1) =>
       eventually(() => world.calls(name)[times - 1], { explain: () => `call ${times} of ${name}` }),
 
