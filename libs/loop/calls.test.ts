@@ -160,6 +160,12 @@ test('a late result withdraws the gate that a deploy put in front of its second 
   expect([story.ending, story.state.gates[0]?.status, story.results]).toEqual(['running', 'withdrawn', ['saved']])
 })
 
+test('an interrupt that withdraws the gate of a second attempt skips it', () => {
+  const gated = deploys({ tools: { save: { effect: 'idempotent', repeat: 'run', gate: () => GATE } } })
+  const story = play([replies(save), gated, crashes, says('Stop.', true)], first(hang))
+  expect([story.ending, story.statuses, story.runs.length]).toEqual(['running', ['skipped'], 1])
+})
+
 describe('a call that waits for a signal', () => {
   const wait: Outcome = { type: 'wait', signal: 'built', timeoutSeconds: 60 }
 

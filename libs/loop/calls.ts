@@ -2,7 +2,7 @@
 import { type Action, type Moment, record, type ToolRequest } from './action.ts'
 import type { Attempt, Fact, GatePolicy, Intent, Limits } from './events.ts'
 import { callId } from './fold-calls.ts'
-import { approvedGate, denialOf, isCovered, openGate, refusalOf } from './gates.ts'
+import { approvedGate, denialOf, isCovered, openGate, refusalOf, wasWithdrawn } from './gates.ts'
 import { canonical } from './json.ts'
 import { type Doubt, doubtOf, doubtOver, idempotencyKey } from './ledger.ts'
 import type { AgentPolicy, Assessment } from './ports.ts'
@@ -58,8 +58,9 @@ function fateOf(state: State, agent: AgentPolicy, limits: Limits, call: Call, as
   const proposes = (call.tool === 'finish' && agent.needsResult) || (call.tool === 'ask_user' && agent.asks)
   const denial = denialOf(state, call)
   if (denial) return answer(denial)
-  if (call.phase === 'pending' && state.conversation.inbox.some(({ interrupt }) => interrupt)) {
-    const reason = 'It was not run: the user interrupted with a new message.'
+  const isInterrupted = state.conversation.inbox.some(({ interrupt }) => interrupt)
+  if (isInterrupted && (call.phase === 'pending' || wasWithdrawn(state, call.id))) {
+    const reason = `It was not run${call.attempt ? ' again' : ''}: the user interrupted with a new message.`
     return answer(fail(call, 'skipped', { reason, suggestion: 'Read that message first.' }))
   }
   if (call.ordinal > limits.toolCalls && !proposes) {

@@ -39,6 +39,9 @@ export const gatesOfTurn = (state: State): Gate[] => state.gates.filter(({ turn 
 export const approvedGate = (state: State, call: string): Gate | undefined =>
   state.gates.findLast((gate) => gate.call === call && gate.status === 'approved')
 
+export const wasWithdrawn = (state: State, call: string): boolean =>
+  state.gates.some((gate) => gate.call === call && gate.status === 'withdrawn')
+
 /** Votes lapse when the arguments are corrected. */
 export const standingVotes = (gate: Gate): Vote[] => gate.votes.filter(({ revision }) => revision === gate.revision)
 
