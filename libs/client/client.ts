@@ -10,6 +10,7 @@ import type {
   ListOptions,
   NewMessage,
   NewTask,
+  Overview,
   PublicEvent,
   SendOptions,
   StreamEvent,
@@ -43,6 +44,7 @@ export interface Client {
   decide(id: string, vote: Vote, options?: CallOptions): Promise<Approval>
   /** Those that this key may start. */
   listAgents(options?: ListOptions): AsyncGenerator<AgentSummary, void>
+  overview(options?: { range?: '1h' | '24h' | '7d' } & CallOptions): Promise<Overview>
   me(options?: CallOptions): Promise<Identity>
 }
 
@@ -89,6 +91,7 @@ export function createClient(options: ClientOptions = {}): Client {
     getApproval: (id, more) => get(pathOf('approvals', id), more),
     decide: (id, vote, more) => post(pathOf('approvals', id, 'decision'), vote, more),
     listAgents: (more) => list('/v1/agents', more),
+    overview: ({ range, signal } = {}) => json({ method: 'GET', path: '/v1/overview', query: { range }, signal }),
     me: (more) => get('/v1/me', more),
   }
 }

@@ -40,6 +40,8 @@ export interface NewTask {
   metadata?: JsonObject
   key?: string
   group?: string
+  /** Gives the task a thread in this Slack channel. */
+  slack?: { channel: string }
 }
 
 export interface NewMessage {
@@ -72,6 +74,30 @@ export interface AgentSummary {
 export interface Identity {
   name: string
   role: 'submit' | 'approve' | 'admin'
+  /** Where a trace is shown, with `{traceId}` to fill in. */
+  traceUrl: string | null
+}
+
+export interface Overview {
+  bucketSeconds: number
+  /** Oldest first. */
+  buckets: {
+    at: string
+    turns: Record<'completed' | 'blocked' | 'failed' | 'cancelled', number>
+    inputTokens: number
+    cachedTokens: number
+    outputTokens: number
+    costUsd: number
+    turnSeconds: { p50: number; p95: number } | null
+    modelSeconds: { p50: number; p95: number } | null
+  }[]
+  reasons: { reason: string; turns: number }[]
+  /** Most failures first. */
+  tools: { agent: string; tool: string; calls: number; failures: number }[]
+  tasks: Record<Status, number>
+  backlog: { steps: number; oldestSeconds: number }
+  approvals: { pending: number; oldestSeconds: number }
+  workers: { id: string; host: string; slots: number; busy: number; startedAt: string }[]
 }
 
 /** A piece of the text that the model is writing. A new `attempt` replaces the text before. */

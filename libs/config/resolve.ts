@@ -6,10 +6,13 @@ import { faultList, faultsIn, wording } from './faults.ts'
 import { type AgentFields, configSchema } from './schema.ts'
 import { redactor } from './secrets.ts'
 import type { Settings } from './settings.ts'
+import { resolveSlack, type SlackConfig } from './slack.ts'
 
 export interface Config {
   agents: ReadonlyMap<string, Agent>
+  slack?: SlackConfig
   retentionDays: number
+  traceUrl?: string
   /** Masks the values of Pawl's own secrets. */
   redact: Redact
 }
@@ -27,7 +30,13 @@ export function resolveConfig(definition: unknown, settings: Settings): Config {
     if (models) agents.set(name, createAgent(name, fields, models, redact))
   }
   if (faults.length > 0) throw new SetupError(redact(faultList('The config', faults)))
-  return { agents, retentionDays: data.retention.days, redact }
+  return {
+    agents,
+    slack: resolveSlack(data.slack, settings, agents),
+    retentionDays: data.retention.days,
+    traceUrl: settings.traceUrl,
+    redact,
+  }
 }
 
 function credentialsOf({ model, fallbacks, context }: AgentFields): (string | undefined)[] {

@@ -26,6 +26,7 @@ export interface Settings {
   drainSeconds: number
   maxBacklog: number
   logLevel: (typeof LOG_LEVELS)[number]
+  traceUrl?: string
   openai: { baseURL?: string; apiKey?: string }
   slack: { signingSecret?: string; botToken?: string; appToken?: string; apiUrl?: string }
 }
@@ -92,6 +93,7 @@ const variablesSchema = z.object({
     .toLowerCase()
     .pipe(z.enum(LOG_LEVELS, `must be one of ${LOG_LEVELS.join(', ')}`))
     .default('info'),
+  PAWL_TRACE_URL: webAddress.includes('{traceId}', 'must hold {traceId}, where the id goes').optional(),
   OPENAI_BASE_URL: webAddress.optional(),
   OPENAI_API_KEY: text,
   SLACK_SIGNING_SECRET: text,
@@ -122,6 +124,7 @@ export function readSettings(env: Readonly<Record<string, string | undefined>> =
     drainSeconds: data.PAWL_DRAIN_SECONDS,
     maxBacklog: data.PAWL_MAX_BACKLOG,
     logLevel: data.PAWL_LOG_LEVEL,
+    traceUrl: data.PAWL_TRACE_URL,
     openai: { baseURL: data.OPENAI_BASE_URL, apiKey: data.OPENAI_API_KEY },
     slack: {
       signingSecret: data.SLACK_SIGNING_SECRET,

@@ -86,7 +86,15 @@ type Hidden =
   'trace' | 'instructions' | 'seen' | 'reads' | 'whole' | 'intent' | 'policy' | 'correction' | 'kept' | 'digest'
 type Shown<Each> = Each extends Fact ? Omit<Each, Hidden> : never
 
-export type PublicEvent = Omit<Envelope, 'at' | 'job'> & { at: string } & (
+interface Times {
+  at: string
+  /** On what a worker wrote: when that job began. */
+  stepBeganAt?: string
+}
+
+export type PublicEvent = Omit<Envelope, 'at' | 'job'> &
+  Times &
+  (
     | Shown<
         Exclude<
           Fact,
@@ -175,10 +183,14 @@ export function transcript(events: readonly TaskEvent[], { instructions }: { ins
 
 type AnyHidden = Partial<Record<Hidden | 'job', unknown>>
 
-function shown<Event extends TaskEvent>(event: Event): Omit<Event, Hidden | 'job' | 'at'> & { at: string } {
+function shown<Event extends TaskEvent>(event: Event): Omit<Event, Hidden | 'job' | 'at'> & Times {
   const { job, trace, instructions, seen, reads, whole, intent, policy, correction, kept, digest, ...rest } =
     event as Event & AnyHidden
-  return { ...rest, at: iso(event.at) } as Omit<Event, Hidden | 'job' | 'at'> & { at: string }
+  return { ...rest, at: iso(event.at), stepBeganAt: event.job === undefined ? undefined : iso(event.job) } as Omit<
+    Event,
+    Hidden | 'job' | 'at'
+  > &
+    Times
 }
 
 export function publicEvent(event: TaskEvent): PublicEvent {

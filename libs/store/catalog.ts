@@ -79,6 +79,15 @@ export class Catalog {
     return { data: ids.flatMap((id) => open.get(id) ?? []), next }
   }
 
+  async counts(statuses: readonly string[]): Promise<Record<string, number>> {
+    const { keys, redis } = this.#context
+    const each = statuses.map(async (status) => {
+      const counts = await Promise.all(keys.shards.map((shard) => redis.zcard(shard.tasksBy('status', status))))
+      return [status, counts.reduce((sum, count) => sum + count, 0)] as const
+    })
+    return Object.fromEntries(await reaching(Promise.all(each)))
+  }
+
   /** How many approvals are pending, and for how long the oldest has been. */
   async pending(): Promise<{ count: number; oldestMs: number }> {
     const { keys, redis, clock } = this.#context

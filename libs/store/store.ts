@@ -1,5 +1,6 @@
 import { Cluster } from 'ioredis'
 import { SetupError } from '#libs/loop'
+import { Activity } from './activity.ts'
 import { Catalog } from './catalog.ts'
 import { Chores } from './chores.ts'
 import { Clock } from './clock.ts'
@@ -19,6 +20,7 @@ export interface Store {
   log: Log
   tasks: Tasks
   catalog: Catalog
+  activity: Activity
   chores: Chores
   marks: Marks
   live: Live
@@ -29,7 +31,7 @@ export interface Store {
   backlog(): Promise<{ waiting: number; oldestMs: number }>
   /** Whether every shard takes writes. */
   ready(): Promise<boolean>
-  close(): void
+  close(): Promise<void>
 }
 
 const CLUSTER_SHARDS = 16
@@ -78,10 +80,16 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   const live = new Live(context, subscriber)
   await live.listen()
   const queues = new Queues(context, live)
-  const log = new Log(context, queues)
+  const activity = new Activity(context)
+  const onCommit: Context['onCommit'] = (commit) => {
+    activity.count(commit.state, commit.events)
+    context.onCommit?.(commit)
+  }
+  const log = new Log({ ...context, onCommit }, queues)
   return {
     log,
     live,
+    activity,
     tasks: new Tasks(context, log, queues),
     catalog: new Catalog(context, log),
     chores: new Chores(context, queues),
@@ -95,7 +103,8 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
         () => true,
         () => false,
       ),
-    close() {
+    async close() {
+      await activity.close()
       redis.removeAllListeners('close')
       redis.disconnect()
       subscriber.disconnect()

@@ -9,7 +9,13 @@ const agentSchema = z
   .object({ name: z.string(), model: z.string(), limits: z.object(limitsSchema.shape), tools: z.array(z.string()) })
   .meta({ id: 'Agent' })
 
-const identitySchema = z.object({ name: z.string(), role: z.enum(ROLES) }).meta({ id: 'Identity' })
+const identitySchema = z
+  .object({
+    name: z.string(),
+    role: z.enum(ROLES),
+    traceUrl: z.string().nullable().describe('Where a trace is shown, with `{traceId}` to fill in.'),
+  })
+  .meta({ id: 'Identity' })
 
 const startable = (config: Config, caller: Caller): [string, Agent][] =>
   [...config.agents].filter(([, agent]) => mayStart(caller, agent))
@@ -38,12 +44,16 @@ export const agentRoutes = (config: Config): Route[] => [
     path: '/v1/me',
     summary: "Read this key's name and role",
     answers: { 200: { description: 'The key.', json: identitySchema } },
-    handle: ({ caller }) => ({ body: caller }),
+    handle: ({ caller }) => ({ body: { ...caller, traceUrl: config.traceUrl ?? null } }),
   }),
 ]
 
 /** The name of the agent that a request asks for, if the caller may start it with those limits. */
-export function admit(config: Config, caller: Caller, request: { agent?: string; limits?: Partial<Limits> }): string {
+export function admit(
+  config: Config,
+  caller: Caller,
+  request: { agent?: string; limits?: Partial<Limits>; slack?: object },
+): string {
   const name = request.agent ?? (config.agents.size === 1 ? [...config.agents.keys()][0] : undefined)
   const agent = name === undefined ? undefined : config.agents.get(name)
   if (name === undefined || !agent) {
@@ -53,6 +63,9 @@ export function admit(config: Config, caller: Caller, request: { agent?: string;
   }
   if (!mayStart(caller, agent)) {
     throw new Refusal('forbidden', `The key "${caller.name}" is not on the access list of the agent "${name}".`)
+  }
+  if (request.slack && !config.slack) {
+    throw new Refusal('invalid', 'slack: Slack is not configured. Add `slack` to the config, or leave this field out.')
   }
   assertWithin(agent, request.limits ?? {})
   return name

@@ -1,6 +1,7 @@
 import type { Route } from '#libs/http'
 import { agentRoutes } from './agents.ts'
 import { getResult, listEvents, listMessages } from './history.ts'
+import { overview } from './overview.ts'
 import { cancelTask, createTask, deleteTask, getTask, listTasks, messageTask, type Parts, signalTask } from './tasks.ts'
 
 export const apiRoutes = (parts: Parts): Route[] => [
@@ -14,5 +15,9 @@ export const apiRoutes = (parts: Parts): Route[] => [
   signalTask(parts),
   cancelTask(parts),
   getResult(parts.store),
+  overview(parts.store),
   ...agentRoutes(parts.config),
 ]
+
+/** Slack's packages are loaded only where Slack is configured. */
+export const loadSlackIntake = (): Promise<typeof import('./slack/index.ts')> => import('./slack/index.ts')

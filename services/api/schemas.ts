@@ -107,6 +107,7 @@ const envelope = {
   seq: z.int().describe('From 1, without gaps.'),
   at: timestamp,
   turn: z.int(),
+  stepBeganAt: timestamp.optional().describe('On what a worker wrote: when that job began.'),
   actor: z.string().describe('`user:NAME`, `model`, `worker:ID` or `system`.'),
 }
 

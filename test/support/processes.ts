@@ -104,7 +104,7 @@ export function startProcess(command, args, options = {}) {
       started[name] += text
     })
   }
-  afterTest(started.kill)
+  afterTest(() => started.kill())
   return started
 }
 

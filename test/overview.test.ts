@@ -1,0 +1,41 @@
+import { calling, createWorld, eventually } from './support/world.ts'
+
+test('the overview adds up what every process did, and lists the workers that live', async () => {
+  const world = await createWorld({
+    processes: ['api approver', 'worker'],
+    env: { PAWL_TRACE_URL: 'http://traces.test/{traceId}', PAWL_CONCURRENCY: '5' },
+    agent: `tools: [remote('look', { effect: 'read' }), remote('pay')], limits: { failures: 2 }`,
+    backend: { look: ({ step }) => Promise.reject(new Error(`no row ${step}`)) },
+    script: ({ messages, step }) => ({
+      ...{ Fine: { text: 'Fine.' }, Break: calling(['look', { step }], 'invented'), Pay: calling('pay') }[
+        messages[1].content
+      ],
+      usage: { inputTokens: 100, outputTokens: 7 },
+    }),
+  })
+  const [, , paying] = await Promise.all(['Fine', 'Break', 'Pay', 'Pay'].map((input) => world.run(input)))
+  await world.client().cancelTask(paying.id)
+
+  const sum = ({ buckets }, pick) => buckets.reduce((total, bucket) => total + pick(bucket), 0)
+  const turns = (overview) => sum(overview, (bucket) => Object.values(bucket.turns).reduce((a, b) => a + b))
+  for (const range of ['1h', '24h', '7d']) {
+    const overview = await eventually(async () => {
+      const read = await world.client('lead').overview({ range })
+      return turns(read) === 3 && sum(read, ({ outputTokens }) => outputTokens) === 35 && read
+    })
+    expect(overview).toMatchObject({
+      reasons: [{ reason: 'tool_failures', turns: 1 }],
+      tools: [{ agent: 'main', tool: 'look', calls: 2, failures: 2 }],
+      tasks: { completed: 1, failed: 1, cancelled: 1, awaiting_approval: 1, queued: 0 },
+      approvals: { pending: 1 },
+      workers: [{ slots: 5 }],
+    })
+    expect(overview.buckets.findLast(({ turnSeconds }) => turnSeconds).turnSeconds.p95).toBeGreaterThan(0)
+  }
+  await expect(world.client('app').overview()).rejects.toMatchObject({ status: 403 })
+  expect((await world.client('app').me()).traceUrl).toBe('http://traces.test/{traceId}')
+
+  world.processes[1].signal('SIGTERM')
+  await world.processes[1].exited
+  expect((await world.client().overview()).workers).toEqual([])
+})
