@@ -41,7 +41,7 @@ describe('the log', () => {
     const id = await newTask(stores[0])
     const head = await stores[0].log.read(id)
     const results = await Promise.all(stores.map((store, at) => commit(store, head, `from ${at}`)))
-    expect(results.map(({ outcome }) => outcome).sort()).toEqual(['conflict', 'landed'])
+    expect(new Set(results.map(({ outcome }) => outcome))).toEqual(new Set(['conflict', 'landed']))
     expect(results[0].head.commit).toBe(results[1].head.commit)
     expect(await inputsOf(stores[0], id)).toHaveLength(2)
   })

@@ -43,10 +43,16 @@ async function setUp({ script = [calling('act'), 'Done.'], tools, ...agent }) {
   const { id } = (await submitTo(other)).state.origin
   const events = async (type) => (await other.log.events(id)).filter((event) => event.type === type)
   return {
-    ...{ id, proxy, store, other, commits, runs, events },
+    id,
+    proxy,
+    store,
+    other,
+    commits,
+    runs,
+    events,
     loseLease: () => redis.command('DEL', redis.command('KEYS', `${namespace}:*:lock`)),
     /** Starts the worker, and gives the state in which the task comes to have this status. */
-    workUntil(status) {
+    workUntil: (status) => {
       const worker = startWorker({ store, config, telemetry, concurrency: 4 })
       afterTest(() => worker.stop(AbortSignal.timeout(100)))
       return eventually(async () => {

@@ -83,7 +83,7 @@ export function startProcess(command, args, options = {}) {
       return code ?? signal
     }),
     signal: (name) => child.kill(name),
-    kill() {
+    kill: () => {
       child.kill('SIGKILL')
       return started.exited
     },

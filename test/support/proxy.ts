@@ -27,7 +27,7 @@ export async function startProxy(redis) {
   return {
     url: `redis://127.0.0.1:${server.address().port}`,
     /** The next command that holds `text` reaches Redis. Then `meanwhile` runs, and the connection breaks unanswered. */
-    async loseReplyTo(text, meanwhile = () => undefined) {
+    async loseReplyTo(text, meanwhile) {
       trap = Object.assign(deferred(), { text })
       const breakConnection = await trap
       await meanwhile()
