@@ -1,11 +1,11 @@
 // The one place where the services are wired together.
-import { type Config, loadConfig, readSettings, type Settings } from '#libs/config'
+import { type Config, loadConfig, readSettings, type Settings, type SlackConfig } from '#libs/config'
 import { type Route, startServer } from '#libs/http'
 import { SetupError } from '#libs/loop'
 import { openStore, type Store } from '#libs/store'
 import { startTelemetry, type Telemetry } from '#libs/telemetry'
-import { apiRoutes } from '#services/api'
-import { approvalRoutes, startApprover } from '#services/approver'
+import { apiRoutes, loadSlackIntake } from '#services/api'
+import { approvalRoutes, loadSlackApprover, startApprover } from '#services/approver'
 import { startWorker } from '#services/worker'
 
 type Role = 'api' | 'worker' | 'approver'
@@ -18,6 +18,13 @@ interface Parts {
 
 interface Service {
   stop(deadline: AbortSignal): Promise<void>
+}
+
+interface Slack {
+  routes: Route[]
+  /** For the approver: what it does with Slack's chores. */
+  work: Parameters<typeof startApprover>[1]
+  connect?: () => Service
 }
 
 export async function serve(roles: readonly Role[]): Promise<void> {
@@ -40,10 +47,18 @@ export async function serve(roles: readonly Role[]): Promise<void> {
     },
   })
   const { log } = telemetry
-  const store = await openStore({ ...settings, url, log, onCommit: (commit) => telemetry.committed(commit) })
+  const slackChores = config.slack && (await loadSlackApprover()).slackChores
+  const store = await openStore({
+    ...settings,
+    url,
+    log,
+    choresFor: (state, events) => slackChores?.(state, events) ?? [],
+    onCommit: (commit) => telemetry.committed(commit),
+  })
   const parts = { store, config, telemetry }
 
-  const routes = routesFor(roles, parts)
+  const slack = config.slack && (await wireSlack(config.slack, roles, parts))
+  const routes = [...routesFor(roles, parts), ...(slack?.routes ?? [])]
   const server = await startServer({
     host,
     port,
@@ -53,7 +68,7 @@ export async function serve(roles: readonly Role[]): Promise<void> {
     ready: () => store.ready(),
     metrics: () => telemetry.metrics(),
   })
-  const services = [{ stop: () => server.close() }, ...startServices(roles, parts, settings)]
+  const services = [{ stop: () => server.close() }, ...startServices(roles, parts, settings, slack)]
   // A promise that a tool forgot must not take every other task's step down.
   process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'))
   stopOnSignal(services, parts, settings.drainSeconds)
@@ -65,7 +80,18 @@ function routesFor(roles: readonly Role[], parts: Parts): Route[] {
   return roles.includes('approver') ? approvalRoutes(parts) : []
 }
 
-function startServices(roles: readonly Role[], parts: Parts, { concurrency }: Settings): Service[] {
+async function wireSlack(slack: SlackConfig, roles: readonly Role[], parts: Parts): Promise<Slack | undefined> {
+  if (roles.every((role) => role === 'worker')) return undefined
+  const { log } = parts.telemetry
+  const { slackRoutes, startSocketMode } = await import('#libs/slack')
+  const { slackInteractions, slackWork } = await loadSlackApprover()
+  const [interactions, work] = [slackInteractions(parts), { slack: slackWork(parts) }]
+  if (!roles.includes('api')) return { routes: slackRoutes(slack, interactions, log), work }
+  const handlers = { ...(await loadSlackIntake()).slackIntake(parts), ...interactions }
+  return { routes: slackRoutes(slack, handlers, log), work, connect: () => startSocketMode(slack, handlers, log) }
+}
+
+function startServices(roles: readonly Role[], parts: Parts, { concurrency }: Settings, slack?: Slack): Service[] {
   const { store, telemetry } = parts
   if (roles.includes('api')) {
     telemetry.observe(async () => {
@@ -85,7 +111,8 @@ function startServices(roles: readonly Role[], parts: Parts, { concurrency }: Se
   }
   return [
     ...(roles.includes('worker') ? [startWorker({ ...parts, concurrency })] : []),
-    ...(roles.includes('approver') ? [startApprover(parts)] : []),
+    ...(roles.includes('approver') ? [startApprover(parts, slack?.work)] : []),
+    ...(slack?.connect ? [slack.connect()] : []),
   ]
 }
 
@@ -102,7 +129,7 @@ function stopOnSignal(services: readonly Service[], { store, telemetry }: Parts,
     const deadline = AbortSignal.timeout(Math.round(drainSeconds * 1000))
     await Promise.allSettled(services.map((service) => service.stop(deadline)))
     await telemetry.shutdown()
-    store.close()
+    await store.close()
     // A tool may have left a socket or a timer open.
     process.exit(0)
   }

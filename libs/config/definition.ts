@@ -3,6 +3,7 @@ import type { JsonObject, Limits } from '#libs/loop'
 import type { ModelDefinition } from '#libs/model'
 import type { Awaitable, TaskContext, ToolDefinition, ToolTraits } from '#libs/tools'
 import type { CheckDefinition } from './checks.ts'
+import type { SlackDefinition } from './slack.ts'
 
 declare const typed: unique symbol
 
@@ -40,6 +41,8 @@ export interface AgentDefinition {
 
 export interface ConfigDefinition {
   agents: Readonly<Record<string, AgentDefinition>>
+  /** Takes tasks from Slack, and posts their progress and approvals there. */
+  slack?: SlackDefinition
   /** How long a resting task is kept. Default 30 days. */
   retention?: { days: number }
 }

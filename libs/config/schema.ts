@@ -4,6 +4,7 @@ import { modelSchema } from '#libs/model'
 import { functionSchema, parametersSchema, type TaskContext, toolSchema, valueAt } from '#libs/tools'
 import { checkSchema } from './checks.ts'
 import { limitsSchema } from './limits.ts'
+import { slackSchema } from './slack.ts'
 
 const contextSchema = z.strictObject({
   resultTokens: z.int().min(100).default(3000),
@@ -36,6 +37,7 @@ const NO_AGENTS = 'must name at least one agent: export default { agents: { main
 
 export const configSchema = z.strictObject({
   agents: z.record(agentName, agentSchema, NO_AGENTS).refine((agents) => Object.keys(agents).length > 0, NO_AGENTS),
+  slack: slackSchema.optional(),
   retention: z.strictObject({ days: z.number().positive().max(36_500) }).default({ days: 30 }),
 })
 

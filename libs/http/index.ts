@@ -1,5 +1,7 @@
 export { type Caller, ROLES } from './auth.ts'
-export { type Route, route } from './route.ts'
+export { readBytes } from './input.ts'
+export { Problem } from './problem.ts'
+export { type Exchange, type Route, route } from './route.ts'
 export { jsonObject, pageLimit, pageOf, pageQuery, timestamp } from './schemas.ts'
 export { type RunningServer, startServer } from './server.ts'
 export type { EventSink } from './sse.ts'

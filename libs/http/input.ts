@@ -1,22 +1,25 @@
 import express, { type Request, type Response } from 'express'
 import type { z } from 'zod'
-import { excerpt, MAX_DEPTH, nestsTooDeep } from '#libs/loop'
+import { excerpt, type Json, MAX_DEPTH, nestsTooDeep } from '#libs/loop'
 import { Problem } from './problem.ts'
 
 const MAX_BODY_MIB = 1
 const MAX_ISSUES = 5
 
-// Any content type is read, because `curl -d` calls JSON a form.
-const readRaw = express.raw({ type: () => true, limit: MAX_BODY_MIB * 2 ** 20 })
 // It also drops a byte order mark.
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
 /** The request's JSON. An empty body reads as `{}`, so that a refusal names the missing fields. */
 export async function readJson(request: Request, response: Response): Promise<unknown> {
-  const bytes = await readBytes(request, response)
-  let value: unknown
+  const bytes = await readBytes(request, response, MAX_BODY_MIB)
+  return /^\s*$/.test(bytes.toString()) ? {} : parseJson(bytes)
+}
+
+/** Throws a 400 for what is not JSON, and a 422 for what nests too deep to be handled. */
+export function parseJson(bytes: Buffer): Json {
+  let value: Json
   try {
-    value = JSON.parse(utf8.decode(bytes).trim() || '{}')
+    value = JSON.parse(utf8.decode(bytes)) as Json
   } catch (error) {
     throw new Problem(400, `The body is not JSON in UTF-8: ${error instanceof Error ? error.message : ''}.`)
   }
@@ -24,14 +27,15 @@ export async function readJson(request: Request, response: Response): Promise<un
   return value
 }
 
-function readBytes(request: Request, response: Response): Promise<Buffer | undefined> {
+/** The body as it was sent, or a 413. Any content type is read, because `curl -d` calls JSON a form. */
+export function readBytes(request: Request, response: Response, limitMiB: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    readRaw(request, response, (error?: unknown) => {
-      if (!(error instanceof Error)) return resolve(request.body as Buffer | undefined)
+    express.raw({ type: () => true, limit: limitMiB * 2 ** 20 })(request, response, (error?: unknown) => {
+      if (!(error instanceof Error)) return resolve((request.body as Buffer | undefined) ?? Buffer.alloc(0))
       if (!('status' in error) || error.status !== 413) {
         return reject(new Problem(400, `The body could not be read: ${error.message}.`))
       }
-      reject(new Problem(413, `The body is over ${MAX_BODY_MIB} MiB. Send a reference that a tool can fetch instead.`))
+      reject(new Problem(413, `The body is over ${limitMiB} MiB. Send a reference that a tool can fetch instead.`))
     })
   })
 }

@@ -53,6 +53,7 @@ export const newTask = z
     metadata: jsonObject.optional().describe('Given to tools as `ctx.metadata`, and never sent to a model.'),
     key: label.optional().describe("If this owner's agent has a task with this key, the input is a message to it."),
     group: label.optional().describe('The unit of fair queueing. Default: the owner.'),
+    slack: z.strictObject({ channel: label }).optional().describe('Gives the task a thread in this Slack channel.'),
   })
   .meta({ id: 'NewTask' })
 

@@ -10,10 +10,12 @@ type Work = (chore: Chore) => Promise<ChoreVerdict | undefined>
 
 const SLOTS = 128
 
-export function startApprover({ store }: { store: Store }): Approver {
+/** `more` is the work of further kinds of chore, by kind. */
+export function startApprover({ store }: { store: Store }, more: Readonly<Record<string, Work>> = {}): Approver {
   const kinds = new Map<string, Work>([
     // The commit that it makes says when the gates are next due.
     ['gates', ({ task }) => store.tasks.apply(task, tendGates, { actor: 'system' }).then(() => undefined)],
+    ...Object.entries(more),
   ])
   const work: Work = async (chore) => {
     try {

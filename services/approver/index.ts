@@ -1,2 +1,5 @@
 export { startApprover } from './approver.ts'
 export { approvalRoutes } from './routes.ts'
+
+/** Slack's packages are loaded only where Slack is configured. */
+export const loadSlackApprover = (): Promise<typeof import('./slack/index.ts')> => import('./slack/index.ts')
