@@ -9,8 +9,12 @@ import { fail, UNKNOWN_SUGGESTION } from './results.ts'
 import { callById, type Gate, openGates, type State } from './state.ts'
 
 export interface Ballot {
-  /** Every name that the person goes by. The first is the one recorded. */
+  /** The names that the person may decide under. The one that the rule lists is recorded, or else the first. */
   names: readonly [string, ...string[]]
+  /** Further names of the same person, which give no right to decide. */
+  aliases?: readonly string[]
+  /** Who may decide where the rule names nobody. Absent: anyone. */
+  defaultApprovers?: readonly string[]
   decision: Decision
   comment?: string
   remember?: boolean
@@ -37,10 +41,11 @@ export function decide(state: State, approval: string, given: Ballot, now: numbe
   if (refusal) return refusal
 
   const { names, decision, comment = null, remember, correction } = ballot
+  const listed = approversOf((correction ?? gate).policy, true)
   const voted: Fact = {
     type: 'approval.decided',
     approval,
-    by: names[0],
+    by: names.find((name) => listed?.includes(name)) ?? names[0],
     decision,
     comment,
     remember: remember || undefined,
@@ -51,10 +56,12 @@ export function decide(state: State, approval: string, given: Ballot, now: numbe
     return [voted, { type: 'approval.closed', approval, status: 'resolved' }, ...resolve(state, gate, ballot)]
   }
   const standing = correction ? [] : standingVotes(gate)
-  if (standing.some(({ by }) => names.includes(by))) return []
+  if (standing.some(({ by }) => everyName(ballot).includes(by))) return []
   const isEnough = standing.length + 1 >= (correction ?? gate).policy.quorum
   return isEnough ? [voted, { type: 'approval.closed', approval, status: 'approved' }] : [voted]
 }
+
+const everyName = ({ names, aliases = [] }: Ballot): string[] => [...names, ...aliases]
 
 function whyNotOpen(gate: Gate, { revision, correction }: Ballot, now: number): Refusal | undefined {
   if (gate.status !== 'pending') return new Refusal('conflict', `This approval is already ${gate.status}.`)
@@ -75,13 +82,17 @@ function whyNotOpen(gate: Gate, { revision, correction }: Ballot, now: number): 
 }
 
 /** A correction must be within the person's authority too, or they could raise a sum past what they may approve. */
-function whyNotAllowed(state: State, gate: Gate, { names, correction }: Ballot, now: number): Refusal | undefined {
+function whyNotAllowed(state: State, gate: Gate, ballot: Ballot, now: number): Refusal | undefined {
+  const { names, defaultApprovers, correction } = ballot
   const escalated = gate.escalated || now >= (escalationAt(gate) ?? Infinity)
-  for (const policy of [gate.policy, correction?.policy ?? gate.policy]) {
+  for (const rule of [gate.policy, correction?.policy ?? gate.policy]) {
+    const policy = { ...rule, approvers: rule.approvers ?? defaultApprovers }
     if (!mayDecide(policy, escalated, names)) {
-      return new Refusal('forbidden', `Only these may decide this call: ${approversOf(policy, escalated)?.join(', ')}.`)
+      const approvers = approversOf(policy, escalated)?.join(', ')
+      const nobody = 'Nobody is named to decide this call from here. Use a key whose role is approve or admin.'
+      return new Refusal('forbidden', approvers ? `Only these may decide this call: ${approvers}.` : nobody)
     }
-    if (policy.excludeSubmitter && names.some((name) => state.submitters.includes(`user:${name}`))) {
+    if (policy.excludeSubmitter && everyName(ballot).some((name) => state.submitters.includes(`user:${name}`))) {
       return new Refusal('forbidden', 'You wrote to this task, so someone else must decide.')
     }
   }
