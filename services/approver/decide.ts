@@ -9,6 +9,7 @@ import {
   Refusal,
   taskIdOf,
 } from '#libs/loop'
+import { voterOf } from '#libs/slack'
 import type { Store } from '#libs/store'
 
 export interface Vote {
@@ -26,15 +27,36 @@ interface Approver {
 
 const notFound = (): Refusal => new Refusal('not_found', 'There is no such approval.')
 
-/** Records a person's decision, however it arrived. Whether their role may decide at all is the caller's to check. */
+/**
+ * Records a person's decision, however it arrived. `who` is a key's name or `slack:U…`.
+ * Whether a key's role may decide at all is the caller's to check.
+ */
 export async function decide(approver: Approver, id: string, vote: Vote, who: { name: string }): Promise<Approval> {
   const { args, ...choice } = vote
-  const ballot: Ballot = { ...choice, names: [who.name], correction: args && (await correction(approver, id, args)) }
+  const ballot: Ballot = {
+    ...choice,
+    ...voterOf(approver.config.slack, who.name),
+    correction: args && (await correction(approver, id, args)),
+  }
   const state = await approver.store.tasks
     .apply(taskIdOf(id), (state, now) => decideGate(state, id, ballot, now), { actor: `user:${who.name}` })
     .catch((error: unknown) => {
       throw error instanceof Refusal && error.kind === 'not_found' ? notFound() : error
     })
+  return approvalOf(state, id) as Approval
+}
+
+/** The approval, if this person could cast this vote now. Nothing is recorded. */
+export async function rehearse(
+  { store, config }: Approver,
+  id: string,
+  vote: Omit<Vote, 'args'>,
+  who: { name: string },
+): Promise<Approval> {
+  const state = await store.tasks.load(taskIdOf(id))
+  if (!state) throw notFound()
+  const outcome = decideGate(state, id, { ...vote, ...voterOf(config.slack, who.name) }, store.now())
+  if (outcome instanceof Refusal) throw outcome
   return approvalOf(state, id) as Approval
 }
 
@@ -45,7 +67,7 @@ async function correction({ store, config }: Approver, id: string, given: JsonOb
   if (!state || !approval) throw notFound()
   if (approval.status !== 'pending') throw new Refusal('conflict', `This approval is already ${approval.status}.`)
   const { id: taskId, agent, owner, metadata } = state.origin
-  const tools = config.agents.get(agent)?.tools
+  const tools = config.agents.get(agent)?.forTask(state).tools
   if (!tools)
     throw new Refusal(
       'conflict',

@@ -1,0 +1,88 @@
+// Slack's deliveries over Socket Mode.
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { SlackConfig } from '#libs/config'
+import type { Logger } from '#libs/telemetry'
+import { clientOptions } from './api.ts'
+import { followUp, type SlackHandlers } from './handlers.ts'
+
+const HELLO_MS = 20_000
+/** Slack waits no longer for an acknowledgement. */
+const ACK_MS = 3000
+const MAX_PAUSE_MS = 30_000
+
+const HANDLER_OF: Readonly<Record<string, keyof SlackHandlers>> = {
+  events_api: 'event',
+  slash_commands: 'command',
+  interactive: 'interaction',
+}
+
+interface Envelope {
+  type: string
+  body: unknown
+  ack: (payload?: object) => Promise<void>
+}
+
+/** Keeps a connection open until it is stopped. */
+export function startSocketMode(
+  slack: SlackConfig | undefined,
+  handlers: Partial<SlackHandlers>,
+  log: Logger,
+): { stop(): Promise<void> } {
+  const appToken = slack?.appToken
+  // Slack hands each delivery to any one connection, so only a process that can take them all opens one.
+  if (!appToken || !handlers.event || !handlers.command || !handlers.interaction) return { stop: async () => undefined }
+  const web = clientOptions(slack)
+  // The client's own reconnection ends in an unhandled rejection at the first network error.
+  const options = { appToken, autoReconnectEnabled: false, logger: web.logger, clientOptions: web }
+  const stopping = new AbortController()
+  const underWay = new Set<Promise<void>>()
+  let hangUp: (() => unknown) | undefined
+
+  async function receive({ type, body, ack }: Envelope): Promise<void> {
+    const name = HANDLER_OF[type]
+    const receipt = (name && (await handlers[name]?.(body))) ?? {}
+    await ack(receipt.body)
+    await followUp(receipt, log)
+  }
+
+  function track(envelope: Envelope): void {
+    const work: Promise<void> = receive(envelope)
+      .catch((err: unknown) => log.warn({ err }, 'A delivery from Slack was not acknowledged'))
+      .finally(() => underWay.delete(work))
+    underWay.add(work)
+  }
+
+  async function connectUntilClosed(): Promise<void> {
+    const { SocketModeClient } = await import('@slack/socket-mode')
+    if (stopping.signal.aborted) return
+    const client = new SocketModeClient(options)
+    hangUp = () => client.disconnect()
+    const closed = new Promise((resolve) => client.once('disconnected', resolve))
+    client.on('slack_event', track)
+    const noHello = setTimeout(hangUp, HELLO_MS)
+    await client.start().finally(() => clearTimeout(noHello))
+    log.info('Connected to Slack in Socket Mode')
+    await closed
+  }
+
+  async function stayConnected({ signal }: AbortController): Promise<void> {
+    for (let pauseMs = 0; !signal.aborted; pauseMs = Math.min(pauseMs * 2 || 1000, MAX_PAUSE_MS)) {
+      const began = performance.now()
+      await connectUntilClosed().catch((err: unknown) => {
+        if (signal.aborted) return
+        log.error({ err }, 'Socket Mode could not connect, and will try again. Check SLACK_APP_TOKEN and the network')
+      })
+      if (performance.now() - began > MAX_PAUSE_MS) pauseMs = 0
+      await sleep(pauseMs, undefined, { signal }).catch(() => undefined)
+    }
+  }
+
+  void stayConnected(stopping)
+  return {
+    async stop() {
+      stopping.abort()
+      await Promise.race([Promise.all(underWay), sleep(ACK_MS, undefined, { ref: false })])
+      void hangUp?.()
+    },
+  }
+}

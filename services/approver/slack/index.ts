@@ -1,0 +1,2 @@
+export { slackChores, slackWork } from './chore.ts'
+export { slackInteractions } from './interactions.ts'
