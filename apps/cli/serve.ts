@@ -4,8 +4,8 @@ import { type Route, startServer } from '#libs/http'
 import { SetupError } from '#libs/loop'
 import { openStore, type Store } from '#libs/store'
 import { startTelemetry, type Telemetry } from '#libs/telemetry'
-import { apiRoutes, loadSlackIntake } from '#services/api'
-import { approvalRoutes, loadSlackApprover, startApprover } from '#services/approver'
+import { apiRoutes, loadSlackIntake, startSchedules } from '#services/api'
+import { approvalRoutes, deliveryRoutes, loadSlackApprover, noticeChores, startApprover } from '#services/approver'
 import { startWorker } from '#services/worker'
 
 type Role = 'api' | 'worker' | 'approver'
@@ -41,10 +41,7 @@ export async function serve(roles: readonly Role[]): Promise<void> {
     roles,
     logLevel: settings.logLevel,
     redact: config.redact,
-    providerOf(agentName, modelName) {
-      const agent = config.agents.get(agentName)
-      return agent && [...agent.models, agent.summarizer, agent.condenser].find((model) => model?.name === modelName)
-    },
+    providerOf: (agent, model) => config.agents.get(agent)?.allModels.find(({ name }) => name === model),
   })
   const { log } = telemetry
   const slackChores = config.slack && (await loadSlackApprover()).slackChores
@@ -52,7 +49,10 @@ export async function serve(roles: readonly Role[]): Promise<void> {
     ...settings,
     url,
     log,
-    choresFor: (state, events) => slackChores?.(state, events) ?? [],
+    choresFor: (state, events) => [
+      ...noticeChores(config.notify, state, events),
+      ...(slackChores?.(state, events) ?? []),
+    ],
     onCommit: (commit) => telemetry.committed(commit),
   })
   const parts = { store, config, telemetry }
@@ -76,8 +76,8 @@ export async function serve(roles: readonly Role[]): Promise<void> {
 }
 
 function routesFor(roles: readonly Role[], parts: Parts): Route[] {
-  if (roles.includes('api')) return [...apiRoutes(parts), ...approvalRoutes(parts)]
-  return roles.includes('approver') ? approvalRoutes(parts) : []
+  if (roles.every((role) => role === 'worker')) return []
+  return [...(roles.includes('api') ? apiRoutes(parts) : []), ...approvalRoutes(parts), ...deliveryRoutes(parts)]
 }
 
 async function wireSlack(slack: SlackConfig, roles: readonly Role[], parts: Parts): Promise<Slack | undefined> {
@@ -110,6 +110,7 @@ function startServices(roles: readonly Role[], parts: Parts, { concurrency }: Se
     })
   }
   return [
+    ...(roles.includes('api') ? [startSchedules(parts)] : []),
     ...(roles.includes('worker') ? [startWorker({ ...parts, concurrency })] : []),
     ...(roles.includes('approver') ? [startApprover(parts, slack?.work)] : []),
     ...(slack?.connect ? [slack.connect()] : []),

@@ -1,7 +1,9 @@
 // Follows a task until it rests, and puts its gates to the person watching.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Client, PawlError, type StreamEvent } from '#libs/client'
+import { taskIdOf } from '#libs/loop'
 import { canAsk } from './ask.ts'
+import { collect } from './connect.ts'
 import { decideAtPrompt } from './prompt.ts'
 import { command, note, oneLine, print, printJson } from './terminal.ts'
 import { type Gate, gateCard, gateCommands, gateNotice } from './view/gate.ts'
@@ -19,8 +21,14 @@ export interface WatchOptions extends TranscriptOptions {
 class Gates {
   readonly open = new Map<string, Gate>()
   readonly seen = new Set<string>()
+  readonly #client: Client
 
-  add(event: StreamEvent): void {
+  constructor(client: Client) {
+    this.#client = client
+  }
+
+  async add(event: StreamEvent): Promise<void> {
+    if (event.type === 'child.updated') return this.#addChild(event.task, event.status === 'awaiting_approval')
     if (event.type === 'approval.requested') {
       const { approval: id, kind, tool, args } = event
       this.open.set(id, { id, kind, tool, args })
@@ -30,6 +38,13 @@ class Gates {
     const corrected = this.open.get(event.approval)
     if (corrected) corrected.args = event.args
     this.seen.delete(event.approval)
+  }
+
+  /** A child's gates are in its own log, so they are asked for. A key that may not read them is shown none. */
+  async #addChild(task: string, isAwaiting: boolean): Promise<void> {
+    for (const id of this.open.keys()) if (taskIdOf(id) === task) this.open.delete(id)
+    const pending = isAwaiting ? await collect(this.#client.listApprovals({ task })).catch(() => []) : []
+    for (const gate of pending) this.open.set(gate.id, gate)
   }
 
   get unseen(): Gate | undefined {
@@ -65,7 +80,7 @@ async function present(client: Client, known: Gate, moved: Promise<unknown>, jso
 /** The command fails unless the task completes. */
 export async function watch(client: Client, id: string, { json = false, ...options }: WatchOptions): Promise<void> {
   const transcript = new Transcript(json ? { after: Number.POSITIVE_INFINITY } : options)
-  const gates = new Gates()
+  const gates = new Gates(client)
   process.once('SIGINT', () => {
     const [follow, cancel] = [command(`show ${oneLine(id)} --follow`), command(`cancel ${oneLine(id)}`)]
     note(`\nThe task goes on without you.\n  Watch it:   ${follow}\n  Cancel it:  ${cancel}`)
@@ -83,7 +98,7 @@ export async function watch(client: Client, id: string, { json = false, ...optio
     const { done, value: event } = await next
     if (done) break
     transcript.add(event)
-    gates.add(event)
+    await gates.add(event)
   }
 
   const task = await client.getTask(id)
@@ -98,10 +113,10 @@ export async function replay(
   options: TranscriptOptions = {},
 ): Promise<void> {
   const transcript = new Transcript(options)
-  const gates = new Gates()
+  const gates = new Gates(client)
   for await (const event of events) {
     transcript.add(event)
-    gates.add(event)
+    await gates.add(event)
   }
   transcript.close()
   for (const gate of gates.open.values()) print(`\n${gateNotice(await inFull(client, gate))}`)

@@ -5,7 +5,18 @@ import type { JsonObject } from '#libs/loop'
 import type { ToolDefinition } from '#libs/tools'
 
 export { z } from 'zod'
-export type { AgentDefinition, CheckContext, CheckDefinition, ConfigDefinition } from '#libs/config'
+export type {
+  AgentDefinition,
+  CheckContext,
+  CheckDefinition,
+  ConfigDefinition,
+  ReceiverDefinition,
+  ScheduleDefinition,
+  SlackDefinition,
+  WebhookAction,
+  WebhookDefinition,
+  WebhookHeaders,
+} from '#libs/config'
 export type { Json, JsonObject } from '#libs/loop'
 export type { ModelDefinition } from '#libs/model'
 export type { Metadata, TaskContext, ToolContext } from '#libs/tools'

@@ -6,6 +6,7 @@ import type {
   CallOptions,
   ChatMessage,
   ClientOptions,
+  Delivery,
   Identity,
   ListOptions,
   NewMessage,
@@ -28,6 +29,8 @@ export interface Client {
   /** Newest first. */
   listTasks(options?: TaskFilter & ListOptions): AsyncGenerator<Task, void>
   cancelTask(id: string, options?: CallOptions): Promise<Task>
+  /** A new task that shares this one's history up to the last step that was whole at the event `at`. */
+  forkTask(id: string, fork: { at: number; input?: string }, options?: SendOptions): Promise<Task>
   deleteTask(id: string, options?: CallOptions): Promise<void>
   /** Oldest first. */
   listEvents(id: string, options?: ListOptions): AsyncGenerator<PublicEvent, void>
@@ -42,6 +45,9 @@ export interface Client {
   listApprovals(options?: { task?: string } & ListOptions): AsyncGenerator<Approval, void>
   getApproval(id: string, options?: CallOptions): Promise<Approval>
   decide(id: string, vote: Vote, options?: CallOptions): Promise<Approval>
+  /** The notices that were given up, newest first. For admins. */
+  listDeliveries(options?: ListOptions): AsyncGenerator<Delivery, void>
+  retryDelivery(id: string, options?: CallOptions): Promise<{ id: string }>
   /** Those that this key may start. */
   listAgents(options?: ListOptions): AsyncGenerator<AgentSummary, void>
   overview(options?: { range?: '1h' | '24h' | '7d' } & CallOptions): Promise<Overview>
@@ -79,6 +85,7 @@ export function createClient(options: ClientOptions = {}): Client {
     getTask: (id, more) => get(pathOf('tasks', id), more),
     listTasks: (more) => list('/v1/tasks', more),
     cancelTask: (id, more) => post(pathOf('tasks', id, 'cancel'), undefined, more),
+    forkTask: (id, fork, more) => postOnce(pathOf('tasks', id, 'fork'), fork, more),
     deleteTask: (id, more) =>
       send(endpoint, { method: 'DELETE', path: pathOf('tasks', id), signal: more?.signal }, async () => undefined),
     listEvents: (id, more) => list(pathOf('tasks', id, 'events'), more),
@@ -90,6 +97,8 @@ export function createClient(options: ClientOptions = {}): Client {
     listApprovals: (more) => list('/v1/approvals', more),
     getApproval: (id, more) => get(pathOf('approvals', id), more),
     decide: (id, vote, more) => post(pathOf('approvals', id, 'decision'), vote, more),
+    listDeliveries: (more) => list('/v1/deliveries', more),
+    retryDelivery: (id, more) => post(pathOf('deliveries', id, 'retry'), undefined, more),
     listAgents: (more) => list('/v1/agents', more),
     overview: ({ range, signal } = {}) => json({ method: 'GET', path: '/v1/overview', query: { range }, signal }),
     me: (more) => get('/v1/me', more),

@@ -64,6 +64,20 @@ export interface Vote {
   revision?: number
 }
 
+/** A notice that was given up. */
+export interface Delivery {
+  /** Its `webhook-id`. */
+  id: string
+  task: string
+  type: string
+  /** Null if the receiver is no longer in the config. */
+  url: string | null
+  attempts: number
+  /** Why the last attempt failed. */
+  error: string
+  failedAt: string
+}
+
 export interface AgentSummary {
   name: string
   model: string

@@ -1,77 +1,141 @@
-import { type AgentPolicy, type CheckResult, tokensIn } from '#libs/loop'
-import type { Model } from '#libs/model'
+import { type AgentPolicy, type CheckResult, type JsonObject, type State, tokensIn } from '#libs/loop'
 import {
   askUserTool,
   createToolbox,
+  delegateTool,
+  type Extension,
   finishTool,
+  planTool,
   type Redact,
   readResultTool,
   safeErrorText,
   type TaskContext,
+  type Tool,
   type Toolbox,
   within,
 } from '#libs/tools'
 import { type CheckContext, runCheck } from './checks.ts'
+import { extensionsOf } from './extensions.ts'
 import { withDefaults } from './limits.ts'
+import type { AgentModels } from './models.ts'
 import type { AgentFields } from './schema.ts'
 
 const INSTRUCTIONS_SECONDS = 30
 /** The loop cuts a result that takes more of the window than this. */
 const RESULT_SHARE = 0.15
 
-export interface AgentModels {
-  /** The first choice, then the fallbacks. */
-  models: readonly [Model, ...Model[]]
-  summarizer: Model
-  /** Condenses long results, which are otherwise cut. */
-  condenser?: Model
-}
+type Task = Pick<State, 'origin' | 'setup'>
 
 export interface Agent extends AgentModels {
   name: string
   policy: AgentPolicy
   tools: Toolbox
+  extensions: readonly Extension[]
   access?: readonly string[]
   /** Rejects, with a message that is safe to store, if the config's function gives no text. */
   instructions(ctx: TaskContext): Promise<string>
+  /** The task's setup for the turn that begins. Rejects as `instructions` does. */
+  prepare(ctx: TaskContext, task: Task, parent: Task | undefined): Promise<JsonObject | undefined>
+  /** The agent with the tools that this task has. */
+  forTask(task: Task): Agent
   /** Never rejects: a throw, a timeout or a malformed answer is a failure, with that as its evidence. */
   check(name: string, ctx: CheckContext): Promise<CheckResult>
 }
 
 export function createAgent(name: string, fields: AgentFields, models: AgentModels, redact: Redact): Agent {
-  const { resultTokens } = fields.context
-  const pageTokens = Math.min(resultTokens, Math.floor(models.models[0].contextTokens * RESULT_SHARE))
+  const extensions = extensionsOf(fields)
+  const [asRoot, asChild] = [new WeakMap<object, Agent>(), new WeakMap<object, Agent>()]
+
+  function variant(setup: JsonObject | undefined, isChild: boolean): Agent {
+    const known = isChild ? asChild : asRoot
+    const agent = known.get(setup ?? fields) ?? build(setup, isChild ? [] : fields.delegates)
+    known.set(setup ?? fields, agent)
+    return agent
+  }
+
+  function build(setup: JsonObject | undefined, delegates: readonly string[]): Agent {
+    const offered = [...fields.tools, ...extensions.flatMap((extension) => extension.tools(setup?.[extension.name]))]
+    const tools = createToolbox([...offered, ...builtInsOf(fields, models, offered, delegates)], redact)
+    return {
+      name,
+      ...models,
+      tools,
+      extensions,
+      access: fields.access,
+      policy: policyOf(fields, models, tools, delegates),
+      instructions: (ctx) => instructionsOf(fields, ctx, redact),
+      prepare: (ctx, task, parent) => prepare(extensions, ctx, task, parent, redact),
+      forTask: (task) => variant(task.setup, task.origin.parent !== undefined),
+      async check(wanted, ctx): Promise<CheckResult> {
+        const check = fields.checks.find((each) => each.name === wanted)
+        return check
+          ? runCheck(check, ctx, redact)
+          : { name: wanted, ok: false, evidence: 'The agent has no such check.' }
+      },
+    }
+  }
+
+  return variant(undefined, false)
+}
+
+function builtInsOf(
+  fields: AgentFields,
+  { models }: AgentModels,
+  offered: readonly Tool[],
+  delegates: readonly string[],
+): Tool[] {
+  const pageTokens = Math.min(fields.context.resultTokens, Math.floor(models[0].contextTokens * RESULT_SHARE))
   const builtIns = [
-    fields.tools.length > 0 && readResultTool(pageTokens),
+    offered.length + delegates.length > 0 && readResultTool(pageTokens),
+    delegates.length > 0 && delegateTool(delegates),
+    fields.plan && planTool(fields.plan.approval),
     fields.result && finishTool(fields.result),
     fields.ask && askUserTool(),
   ]
-  const tools = createToolbox([...fields.tools, ...builtIns.flatMap((tool) => tool || [])], redact)
-  const toolTokens = tools.definitions
-    .map((definition) => tokensIn(JSON.stringify({ type: 'function', function: definition })))
-    .reduce((sum, tokens) => sum + tokens, 0)
+  return builtIns.flatMap((tool) => tool || [])
+}
+
+function policyOf(
+  fields: AgentFields,
+  { models, planner }: AgentModels,
+  tools: Toolbox,
+  delegates: readonly string[],
+): AgentPolicy {
   return {
-    name,
-    ...models,
-    tools,
-    access: fields.access,
-    policy: {
-      limits: withDefaults(fields.limits),
-      models: models.models,
-      toolTokens,
-      resultTokens,
-      checks: fields.checks.map((check) => check.name),
-      needsResult: fields.result !== undefined,
-      asks: fields.ask,
-    },
-    instructions: (ctx) => instructionsOf(fields, ctx, redact),
-    async check(wanted, ctx): Promise<CheckResult> {
-      const check = fields.checks.find((each) => each.name === wanted)
-      return check
-        ? runCheck(check, ctx, redact)
-        : { name: wanted, ok: false, evidence: 'The agent has no such check.' }
-    },
+    limits: withDefaults(fields.limits),
+    models,
+    planner,
+    toolTokens: tools.definitions.reduce(
+      (sum, each) => sum + tokensIn(JSON.stringify({ type: 'function', function: each })),
+      0,
+    ),
+    resultTokens: fields.context.resultTokens,
+    checks: fields.checks.map((check) => check.name),
+    needsResult: fields.result !== undefined,
+    asks: fields.ask,
+    plans: fields.plan !== undefined,
+    reflects: fields.reflect !== undefined,
+    delegates: delegates.length > 0,
   }
+}
+
+async function prepare(
+  extensions: readonly Extension[],
+  ctx: TaskContext,
+  task: Task,
+  parent: Task | undefined,
+  redact: Redact,
+): Promise<JsonObject | undefined> {
+  const each = extensions.map(async (extension) => {
+    const { name } = extension
+    const known = { previous: task.setup?.[name], parent: parent?.setup?.[name], parentId: task.origin.parent }
+    const setup = await extension.prepare(ctx, known).catch((error: unknown) => {
+      throw new Error(`The agent's ${name} could not be prepared: ${safeErrorText(error, redact)}`)
+    })
+    return setup === undefined ? [] : [[name, setup] as const]
+  })
+  const entries = (await Promise.all(each)).flat()
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined
 }
 
 async function instructionsOf({ instructions }: AgentFields, ctx: TaskContext, redact: Redact): Promise<string> {

@@ -3,7 +3,11 @@ import type { JsonObject, Limits } from '#libs/loop'
 import type { ModelDefinition } from '#libs/model'
 import type { Awaitable, TaskContext, ToolDefinition, ToolTraits } from '#libs/tools'
 import type { CheckDefinition } from './checks.ts'
+import type { ExtensionDefinitions } from './extensions.ts'
+import type { PatternDefinitions } from './patterns.ts'
+import type { ScheduleDefinition } from './schedules.ts'
 import type { SlackDefinition } from './slack.ts'
+import type { ReceiverDefinition, WebhookDefinition } from './webhooks.ts'
 
 declare const typed: unique symbol
 
@@ -12,7 +16,7 @@ export interface TypedTool extends ToolTraits {
   readonly [typed]: true
 }
 
-export interface AgentDefinition {
+export interface AgentDefinition extends PatternDefinitions, ExtensionDefinitions {
   model: ModelDefinition
   /** Tried in order once the model before has failed for good. */
   fallbacks?: readonly ModelDefinition[]
@@ -43,6 +47,12 @@ export interface ConfigDefinition {
   agents: Readonly<Record<string, AgentDefinition>>
   /** Takes tasks from Slack, and posts their progress and approvals there. */
   slack?: SlackDefinition
+  /** Each takes deliveries at `POST /v1/webhooks/NAME`. */
+  webhooks?: Readonly<Record<string, WebhookDefinition>>
+  /** Who is sent signed notices of approvals and endings. */
+  notify?: readonly ReceiverDefinition[]
+  /** Each starts a task at every tick of its `cron`. */
+  schedules?: Readonly<Record<string, ScheduleDefinition>>
   /** How long a resting task is kept. Default 30 days. */
   retention?: { days: number }
 }

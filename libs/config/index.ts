@@ -5,5 +5,15 @@ export { loadDotEnv } from './dot-env.ts'
 export { limitsSchema } from './limits.ts'
 export { findConfig, loadConfig } from './load.ts'
 export { type Config, resolveConfig } from './resolve.ts'
+export type { Schedule, ScheduleDefinition } from './schedules.ts'
 export { readSettings, type Settings } from './settings.ts'
 export type { SlackConfig, SlackDefinition } from './slack.ts'
+export {
+  NOTICE_TYPES,
+  type Receiver,
+  type ReceiverDefinition,
+  type Webhook,
+  type WebhookAction,
+  type WebhookDefinition,
+  type WebhookHeaders,
+} from './webhooks.ts'

@@ -1,74 +1,57 @@
 import { SetupError } from '#libs/loop'
-import { createModel, type Model } from '#libs/model'
 import type { Redact } from '#libs/tools'
-import { type Agent, type AgentModels, createAgent } from './agent.ts'
+import { type Agent, createAgent } from './agent.ts'
 import { faultList, faultsIn, wording } from './faults.ts'
-import { type AgentFields, configSchema } from './schema.ts'
+import { credentialsOf, modelsOf } from './models.ts'
+import { configSchema } from './schema.ts'
 import { redactor } from './secrets.ts'
 import type { Settings } from './settings.ts'
 import { resolveSlack, type SlackConfig } from './slack.ts'
+import { resolveTriggers, type Triggers } from './triggers.ts'
+import { type Receiver, withoutPrefix } from './webhooks.ts'
 
-export interface Config {
+export interface Config extends Triggers {
   agents: ReadonlyMap<string, Agent>
   slack?: SlackConfig
+  notify: readonly Receiver[]
   retentionDays: number
   traceUrl?: string
   /** Masks the values of Pawl's own secrets. */
   redact: Redact
 }
 
-/** Throws a SetupError that lists every fault of shape or, if there is none, every fault of the models. */
+/** Throws a SetupError that lists every fault of shape or, if there is none, every fault of the models and triggers. */
 export function resolveConfig(definition: unknown, settings: Settings): Config {
   const { data, error } = configSchema.safeParse(definition, { error: wording })
   if (!data) throw new SetupError(redactor(settings)(faultList('The config', faultsIn(definition, error))))
 
-  const redact = redactor(settings, Object.values(data.agents).flatMap(credentialsOf))
+  const { webhooks, notify, retention } = data
+  const signingKeys = [...Object.values(webhooks), ...notify].map(({ secret }) => withoutPrefix(secret))
+  const redact = redactor(settings, [...Object.values(data.agents).flatMap(credentialsOf), ...signingKeys])
   const agents = new Map<string, Agent>()
   const faults: string[] = []
   for (const [name, fields] of Object.entries(data.agents)) {
-    const models = modelsOf(fields, settings, (field, fault) => faults.push(`agents.${name}.${field}: ${fault}`))
+    const report = (field: string, fault: string): number => faults.push(`agents.${name}.${field}: ${fault}`)
+    const payers = [fields, ...Object.values(data.agents).filter(({ delegates }) => delegates.includes(name))]
+    const models = modelsOf(
+      fields,
+      { settings, hasCostLimit: payers.some(({ limits }) => limits?.costUsd !== undefined) },
+      report,
+    )
+    for (const stranger of fields.delegates.filter((delegate) => !Object.hasOwn(data.agents, delegate))) {
+      report('delegates', `there is no agent "${stranger}". Name one of: ${Object.keys(data.agents).join(', ')}`)
+    }
     if (models) agents.set(name, createAgent(name, fields, models, redact))
   }
+  const triggers = resolveTriggers(data, (field, fault) => faults.push(`${field}: ${fault}`))
   if (faults.length > 0) throw new SetupError(redact(faultList('The config', faults)))
   return {
     agents,
+    ...triggers,
+    notify,
     slack: resolveSlack(data.slack, settings, agents),
-    retentionDays: data.retention.days,
+    retentionDays: retention.days,
     traceUrl: settings.traceUrl,
     redact,
   }
-}
-
-function credentialsOf({ model, fallbacks, context }: AgentFields): (string | undefined)[] {
-  return [model, ...fallbacks, context.summarizer, context.condense].flatMap((each) => {
-    if (typeof each !== 'object') return []
-    const headers = Object.entries(each.headers ?? {}).filter(([name]) => /auth|key|token|secret/i.test(name))
-    return [each.apiKey, ...headers.map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))]
-  })
-}
-
-function modelsOf(
-  { model, fallbacks, context, limits }: AgentFields,
-  settings: Settings,
-  report: (field: string, fault: string) => void,
-): AgentModels | undefined {
-  function create(field: string, definition: AgentFields['model']): Model | undefined {
-    try {
-      const made = createModel(definition, settings.openai)
-      if (limits?.costUsd === undefined || made.priced) return made
-      const remedy = 'Give it a price: { name, price: { input, output } }, in USD a million tokens'
-      report(field, `the price of ${made.name} is not known, so limits.costUsd cannot be kept. ${remedy}`)
-    } catch (error) {
-      if (!(error instanceof SetupError)) throw error
-      report(field, error.message)
-    }
-    return undefined
-  }
-
-  const first = create('model', model)
-  const others = fallbacks.flatMap((fallback, at) => create(`fallbacks[${at}]`, fallback) ?? [])
-  const summarizer = context.summarizer ? create('context.summarizer', context.summarizer) : first
-  const condenser =
-    context.condense === true ? summarizer : context.condense && create('context.condense', context.condense)
-  return first && summarizer && { models: [first, ...others], summarizer, condenser: condenser || undefined }
 }

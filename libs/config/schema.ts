@@ -1,10 +1,15 @@
 // The shape of a config. A new field goes in one of the two objects here, and in `definition.ts`.
 import { z } from 'zod'
+import { DELEGATE_TOOL, PLAN_CHECK, PLAN_TOOL, REFLECTION_CHECK } from '#libs/loop'
 import { modelSchema } from '#libs/model'
 import { functionSchema, parametersSchema, type TaskContext, toolSchema, valueAt } from '#libs/tools'
 import { checkSchema } from './checks.ts'
+import { extensionFields } from './extensions.ts'
 import { limitsSchema } from './limits.ts'
+import { patternFields } from './patterns.ts'
+import { scheduleSchema } from './schedules.ts'
 import { slackSchema } from './slack.ts'
+import { notifySchema, webhookSchema } from './webhooks.ts'
 
 const contextSchema = z.strictObject({
   resultTokens: z.int().min(100).default(3000),
@@ -29,31 +34,55 @@ const agentSchema = z
     result: parametersSchema.optional(),
     context: contextSchema.prefault({}),
     ask: z.boolean().default(false),
+    ...patternFields,
+    ...extensionFields,
   })
   .superRefine(refuseClashes, { when: () => true })
 
-const agentName = z.string().regex(/^\w[\w.-]{0,63}$/, "an agent's name is 1 to 64 letters, digits or any of _ . -")
+const nameOf = (thing: string): z.ZodString =>
+  z.string().regex(/^\w[\w.-]{0,63}$/, `${thing}'s name is 1 to 64 letters, digits or any of _ . -`)
 const NO_AGENTS = 'must name at least one agent: export default { agents: { main: { model, instructions } } }'
 
 export const configSchema = z.strictObject({
-  agents: z.record(agentName, agentSchema, NO_AGENTS).refine((agents) => Object.keys(agents).length > 0, NO_AGENTS),
+  agents: z
+    .record(nameOf('an agent'), agentSchema, NO_AGENTS)
+    .refine((agents) => Object.keys(agents).length > 0, NO_AGENTS),
   slack: slackSchema.optional(),
+  webhooks: z.record(nameOf('a webhook'), webhookSchema).default({}),
+  notify: notifySchema.default([]),
+  schedules: z.record(nameOf('a schedule'), scheduleSchema).default({}),
   retention: z.strictObject({ days: z.number().positive().max(36_500) }).default({ days: 30 }),
 })
 
+export type ConfigFields = z.output<typeof configSchema>
 export type AgentFields = z.output<typeof agentSchema>
+
+/** Each with the field that brings it in. */
+const BUILT_IN: Record<'tools' | 'checks', [field: string, name: string][]> = {
+  tools: [
+    ['tools', 'read_result'],
+    ['result', 'finish'],
+    ['ask', 'ask_user'],
+    ['plan', PLAN_TOOL],
+    ['delegates', DELEGATE_TOOL],
+  ],
+  checks: [
+    ['plan', PLAN_CHECK],
+    ['reflect', REFLECTION_CHECK],
+  ],
+}
 
 /** It runs even when other fields are wrong, so that all faults are told at once. So it trusts no field. */
 function refuseClashes(agent: unknown, ctx: z.core.$RefinementCtx): void {
-  const builtIn = ['read_result', valueAt(agent, ['result']) && 'finish', valueAt(agent, ['ask']) && 'ask_user']
-  for (const field of ['tools', 'checks']) {
+  for (const field of ['tools', 'checks'] as const) {
+    const builtIn = BUILT_IN[field].flatMap(([by, name]) => ([valueAt(agent, [by])].flat().some(Boolean) ? name : []))
     const items = valueAt(agent, [field])
     const names = Array.isArray(items) ? items.map((item) => valueAt(item, ['name'])) : []
     for (const [at, name] of names.entries()) {
       if (typeof name !== 'string') continue
       const refuse = (message: string): void => ctx.addIssue({ code: 'custom', path: [field, at, 'name'], message })
       if (names.indexOf(name) < at) refuse(`is also the name of ${field}[${names.indexOf(name)}]; rename one`)
-      if (field === 'tools' && builtIn.includes(name)) refuse('is the name of a built-in tool of this agent; rename it')
+      if (builtIn.includes(name)) refuse(`is the name of a built-in ${field.slice(0, -1)} of this agent; rename it`)
     }
   }
 }

@@ -1,5 +1,5 @@
 export { type Caller, ROLES } from './auth.ts'
-export { readBytes } from './input.ts'
+export { MAX_BODY_MIB, parseJson, readBytes, validate } from './input.ts'
 export { Problem } from './problem.ts'
 export { type Exchange, type Route, route } from './route.ts'
 export { jsonObject, pageLimit, pageOf, pageQuery, timestamp } from './schemas.ts'

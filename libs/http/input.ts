@@ -3,7 +3,7 @@ import type { z } from 'zod'
 import { excerpt, type Json, MAX_DEPTH, nestsTooDeep } from '#libs/loop'
 import { Problem } from './problem.ts'
 
-const MAX_BODY_MIB = 1
+export const MAX_BODY_MIB = 1
 const MAX_ISSUES = 5
 
 // It also drops a byte order mark.

@@ -14,6 +14,8 @@ export interface Moment {
   now: number
   /** When its job began. */
   job: number
+  /** For a child, on this task's shard. */
+  newTaskId: () => string
   assessed: (request: ToolRequest) => Assessment | undefined
 }
 

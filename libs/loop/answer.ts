@@ -1,13 +1,15 @@
 // The model only proposes to stop.
 import { type Action, type Moment, nudge, record } from './action.ts'
-import { outOfTime } from './brakes.ts'
+import { outOfTime, spentBudget } from './brakes.ts'
 import { endTurn, endTurnWith } from './ending.ts'
 import type { Limits } from './events.ts'
+import { checkPlan } from './plan.ts'
 import type { AgentPolicy } from './ports.ts'
 import type { State } from './state.ts'
 import { bytesFor, headAndTail, plural } from './text.ts'
 import { resultAllowance } from './window.ts'
 
+export const REFLECTION_CHECK = 'reflection'
 const MAX_CONTINUATIONS = 3
 
 /** What follows the model's answer. Nothing, if there is none or the user has said more since. */
@@ -15,7 +17,9 @@ export function conclude(state: State, agent: AgentPolicy, limits: Limits, momen
   const { answer, refused, failedRounds } = state.turn
   if (!answer) return continueCutReply(state)
   const failed = answer.checks.filter(({ ok }) => !ok).map(({ name, evidence }) => `${name}: ${evidence}`)
-  const unchecked = agent.checks.find((name) => !answer.checks.some((check) => check.name === name))
+  // A critic costs a model call, so it sees only an answer that is otherwise in order.
+  const checks = agent.reflects && failed.length === 0 ? [...agent.checks, REFLECTION_CHECK] : agent.checks
+  const unchecked = checks.find((name) => !answer.checks.some((check) => check.name === name))
   const { output, result } = answer
 
   if (failed.length > 0 && unchecked === undefined) {
@@ -32,7 +36,12 @@ export function conclude(state: State, agent: AgentPolicy, limits: Limits, momen
   if (answer.question) return record(...endTurnWith(state, { status: 'blocked', reason: 'needs_input', output }))
   if (refused) return record(...endTurnWith(state, { status: 'blocked', reason: 'denied', output }))
   if (agent.needsResult && result === undefined) return nudge('Give your answer by calling the finish tool.')
-  if (unchecked !== undefined) return outOfTime(state, limits, moment) ?? { type: 'check', name: unchecked }
+  if (agent.plans && state.plan && answer.checks.length === 0)
+    return record({ type: 'check.ran', ...checkPlan(state.plan), ms: 0 })
+  if (unchecked !== undefined) {
+    const spent = agent.reflects && unchecked === REFLECTION_CHECK ? spentBudget(state, limits) : undefined
+    return outOfTime(state, limits, moment) ?? spent ?? { type: 'check', name: unchecked }
+  }
   return record(...endTurnWith(state, { status: 'completed', reason: null, output, result }))
 }
 

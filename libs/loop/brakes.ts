@@ -1,16 +1,12 @@
 // Reasons to stop that the model has no say in. Each holds without the others.
 import { type Action, type Moment, nudge, record } from './action.ts'
+import { timeLeftMs } from './clock.ts'
 import { endTurn, endTurnWith } from './ending.ts'
 import type { Limits, Reason } from './events.ts'
-import { workedMs } from './fold.ts'
 import type { Counts, State, Turn } from './state.ts'
 import { plural } from './text.ts'
 
 const stop = (state: State, reason: Reason, why: string): Action => record(...endTurn(state, 'blocked', reason, why))
-
-/** How much longer the turn may work. */
-export const timeLeftMs = (turn: Turn, limits: Limits, { job, now }: Pick<Moment, 'job' | 'now'>): number =>
-  limits.seconds * 1000 - workedMs(turn, job, now)
 
 export function outOfTime(state: State, limits: Limits, moment: Moment): Action | undefined {
   if (timeLeftMs(state.turn, limits, moment) > 0) return undefined

@@ -1,13 +1,17 @@
 // The part of `next` that takes a reply's calls in order: which run, which need a person, which are answered as is.
 import { type Action, type Moment, record, type ToolRequest } from './action.ts'
+import { spentBudget } from './brakes.ts'
+import { CHILDREN_AT_ONCE, childResult, DELEGATE_TOOL, startChildren } from './children.ts'
 import type { Attempt, Fact, GatePolicy, Intent, Limits } from './events.ts'
 import { callId } from './fold-calls.ts'
 import { approvedGate, denialOf, isCovered, openGate, refusalOf, wasWithdrawn } from './gates.ts'
 import { canonical } from './json.ts'
 import { type Doubt, doubtOf, doubtOver, idempotencyKey } from './ledger.ts'
+import { changesTheWork, PLAN_TOOL, unplanned, updatePlan } from './plan.ts'
 import type { AgentPolicy, Assessment } from './ports.ts'
-import { deduplicate, fail, finish, succeed } from './results.ts'
-import { type Call, openCalls, type State } from './state.ts'
+import { asRepeat } from './repeats.ts'
+import { fail, finish, succeed } from './results.ts'
+import { type Call, childOf, openCalls, type State } from './state.ts'
 import { resultAllowance } from './window.ts'
 
 const READS_AT_ONCE = 16
@@ -48,9 +52,19 @@ export function nextForCalls(state: State, agent: AgentPolicy, limits: Limits, m
         moment,
       )
     case 'run':
-      return fate.attempt.effect === 'read' ? runReadsTogether(fate.attempt, later, fateOfCall) : run([fate.attempt])
+      if (agent.delegates && call.tool === DELEGATE_TOOL) {
+        const isDelegation = ({ tool }: Attempt): boolean => tool === DELEGATE_TOOL
+        const start = (attempts: Attempt[]): Action =>
+          spentBudget(state, limits) ?? record(...startChildren(state, limits, attempts, moment))
+        return together(fate.attempt, later, fateOfCall, { joins: isDelegation, most: CHILDREN_AT_ONCE, start })
+      }
+      return isRead(fate.attempt)
+        ? together(fate.attempt, later, fateOfCall, { joins: isRead, most: READS_AT_ONCE, start: run })
+        : run([fate.attempt])
   }
 }
+
+const isRead = ({ effect }: Attempt): boolean => effect === 'read'
 
 const run = (attempts: Attempt[]): Action => ({ type: 'run', attempts })
 
@@ -85,34 +99,17 @@ function fateOf(state: State, agent: AgentPolicy, limits: Limits, call: Call, as
   if (repeated) return answer(repeated)
   const doubt = doubtOver(state.ledger, intent.fingerprint)
   if (doubt) return { type: 'doubt', doubt }
-  if (policy && !approved && !isCovered(state, call.tool, policy)) return { type: 'gate', call, intent, policy }
+  const premature = call.attempt ? undefined : unplanned(state, agent, intent)
+  if (premature) return answer(fail(call, 'error', premature))
+  const isPlan = agent.plans && call.tool === PLAN_TOOL
+  const isLetThrough =
+    approved || (isPlan ? !changesTheWork(state, intent) : policy && isCovered(state, call.tool, policy))
+  if (policy && !isLetThrough) return { type: 'gate', call, intent, policy }
+  if (isPlan) return answer(...updatePlan(state, call, intent))
 
   const asked = approved?.asked.fingerprint === intent.fingerprint ? undefined : approved?.asked.fingerprint
   const key = call.attempt?.key ?? idempotencyKey(state.origin.id, state.ledger, call.id, intent)
   return { type: 'run', attempt: { call: call.id, ...intent, attempt: (call.attempt?.attempt ?? 0) + 1, key, asked } }
-}
-
-/** The answer to a call that has been made already: one that the ledger remembers, or its twin in this reply. */
-function asRepeat(state: State, call: Call, intent: Intent): Fact | undefined {
-  const done = state.ledger.done.get(intent.fingerprint)
-  if (done) {
-    const remedy = done.once
-      ? 'It can be done only once in this task.'
-      : 'To do it again on purpose, finish this turn and have the user ask for it again.'
-    return deduplicate(call, `This was done already, so it was not run again. ${remedy}`, done.result, intent)
-  }
-  const calls = state.turn.step?.calls ?? []
-  for (const { finished: twin, attempt } of calls.slice(0, calls.indexOf(call)).reverse()) {
-    if (!twin || !attempt) continue
-    if (twin.fingerprint === intent.fingerprint || attempt.asked === intent.fingerprint) {
-      const reason = 'The same call is earlier in this reply, and ran once. To repeat it, call it in a later reply.'
-      if (twin.status === 'ok') return deduplicate(call, reason, twin.result, intent)
-      return twin.status === 'error' ? finish(call, 'error', twin.result, intent) : undefined
-    }
-    // After a change, the same call is a new question.
-    if (twin.effect !== 'read') return undefined
-  }
-  return undefined
 }
 
 function propose(state: State, call: Call, intent: Intent): Fact[] {
@@ -129,6 +126,8 @@ function propose(state: State, call: Call, intent: Intent): Fact[] {
 }
 
 function endOfWait(state: State, agent: AgentPolicy, call: Call): Fact {
+  const child = childOf(state, call)
+  if (child) return childResult(call, child, resultAllowance(state, agent))
   const signal = state.turn.signals.find(({ name }) => name === call.wait?.signal)
   if (signal) return succeed(call, signal.result || '(The signal came with no result.)', resultAllowance(state, agent))
   const reason = `The call ran, but its signal "${call.wait?.signal}" did not come in time.`
@@ -150,17 +149,27 @@ function openGatesTogether(state: State, fates: readonly Fate[], { now }: Moment
   )
 }
 
-function runReadsTogether(first: Attempt, later: readonly Call[], fateOfCall: (call: Call) => Fate): Action {
+/** Starts a call along with its neighbours of the same kind. */
+function together(
+  first: Attempt,
+  later: readonly Call[],
+  fateOfCall: (call: Call) => Fate,
+  {
+    joins,
+    most,
+    start,
+  }: { joins: (attempt: Attempt) => boolean; most: number; start: (attempts: Attempt[]) => Action },
+): Action {
   const attempts = [first]
   for (const call of later) {
-    if (attempts.length === READS_AT_ONCE || call.phase === 'waiting') break
+    if (attempts.length === most || call.phase === 'waiting') break
     const fate = fateOfCall(call)
     if (fate.type === 'assess') return { type: 'assess', requests: [fate.request] }
     if (fate.type === 'answer') continue
-    if (fate.type !== 'run' || fate.attempt.effect !== 'read') break
+    if (fate.type !== 'run' || !joins(fate.attempt)) break
     if (!attempts.some(({ fingerprint }) => fingerprint === fate.attempt.fingerprint)) attempts.push(fate.attempt)
   }
-  return run(attempts)
+  return start(attempts)
 }
 
 /** The attempt that `next` will make of the call at `position` of a reply still streaming, if it is a plain read. */
@@ -176,5 +185,5 @@ export function earlyRead(
   const call: Call = { id: callId(state, position), ...request, ordinal: callCount + position + 1, phase: 'pending' }
   const unanswered = { ...state, turn: { ...state.turn, step: undefined } }
   const fate = fateOf(unanswered, agent, limits, call, () => assessment)
-  return fate.type === 'run' && fate.attempt.effect === 'read' ? fate.attempt : undefined
+  return fate.type === 'run' && isRead(fate.attempt) ? fate.attempt : undefined
 }

@@ -1,6 +1,7 @@
 // What others do to a task: state in, facts or a refusal out.
 import { endTurn } from './ending.ts'
 import type { Fact, Limits, Trace } from './events.ts'
+import { canonical, type JsonObject } from './json.ts'
 import { Refusal } from './refusal.ts'
 import { openCalls, openGates, type State, stepDueAt } from './state.ts'
 
@@ -57,14 +58,26 @@ export function cancel(state: State, by: string): Fact[] | Refusal {
 }
 
 /** Takes the turn up. A task's own limits only ever lower the agent's. */
-export function beginTurn(state: State, agentLimits: Limits, instructions: string | undefined): Fact[] {
+export function beginTurn(
+  state: State,
+  agentLimits: Limits,
+  instructions: string | undefined,
+  setup?: JsonObject,
+): Fact[] {
   if (state.turn.ending || state.turn.limits) return []
   const limits = { ...agentLimits }
   for (const name of Object.keys(state.origin.limits ?? {}) as (keyof Limits)[]) {
     const own = state.origin.limits?.[name]
     if (own !== undefined) limits[name] = Math.min(own, limits[name] ?? Infinity)
   }
-  return [{ type: 'turn.started', limits, instructions }]
+  return [
+    {
+      type: 'turn.started',
+      limits,
+      instructions,
+      setup: canonical(setup) === canonical(state.setup) ? undefined : setup,
+    },
+  ]
 }
 
 /** For a worker whose config lacks the task's agent. Another may have it, as in a rolling deploy. */

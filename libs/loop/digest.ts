@@ -3,6 +3,7 @@ import { oldestFirst } from './chain.ts'
 import type { Compaction } from './compaction.ts'
 import type { Entry } from './conversation.ts'
 import { describeCall } from './ending.ts'
+import { describePlan } from './plan.ts'
 import type { Message, ModelPolicy } from './ports.ts'
 import type { State } from './state.ts'
 import { bytesFor, excerpt, headAndTail } from './text.ts'
@@ -81,6 +82,7 @@ export function digestOf(
     return text
   }
   const { kept, old } = compaction
+  const plan = take(0.5, (bytes) => (state.plan ? excerpt(`Your plan:\n${describePlan(state.plan)}`, bytes) : ''))
   const changes = take(0.6, (bytes) => changesOf(state, bytes))
   const task = take(0.5, (bytes) =>
     kept.includes(1) ? '' : `The first message, cut: ${headAndTail(state.origin.input, bytes)}`,
@@ -96,7 +98,7 @@ export function digestOf(
   })
   const heading = written ? 'Earlier steps, summarised:' : 'Earlier steps were dropped unsummarised.'
   return {
-    digest: [heading, task, summary, dropped, changes].filter(Boolean).join('\n\n'),
+    digest: [heading, task, summary, dropped, changes, plan].filter(Boolean).join('\n\n'),
     summary: (written && summary) || undefined,
   }
 }

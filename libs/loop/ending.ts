@@ -29,7 +29,7 @@ const mayStillLand = ({ phase, attempt }: Call): boolean => phase === 'running' 
 function abandon(state: State, call: Call, cause: string): Fact[] {
   const ended = `The turn ended (${cause})`
   if (call.phase === 'waiting') {
-    const reason = `It ran. ${ended} before its signal came.`
+    const reason = `It was started. ${ended} before its result came.`
     return [fail(call, 'error', { reason, suggestion: 'Look its result up instead of starting it again.' })]
   }
   if (!mayStillLand(call)) {

@@ -122,6 +122,11 @@ export interface GatePolicy {
   preview?: string
 }
 
+export type PlanStep = {
+  title: string
+  status: 'todo' | 'doing' | 'done' | 'failed' | 'dropped'
+}
+
 export interface CheckResult {
   name: string
   ok: boolean
@@ -144,6 +149,8 @@ export interface Origin {
   group: string
   key?: string
   parent?: string
+  /** For a child: those who had written to its parent. */
+  submitters?: readonly string[]
   metadata: JsonObject
   /** Lowers the agent's. */
   limits?: Partial<Limits>
@@ -156,8 +163,13 @@ export type Fact =
   | ({ type: 'task.created'; trace: Trace } & Origin)
   /** `trace` is there when the message starts a turn. */
   | { type: 'message.received'; input: string; interrupt?: true; trace?: Trace }
-  /** A worker took up the turn. `instructions` are there the first time only. */
-  | { type: 'turn.started'; limits: Limits; instructions?: string }
+  /** The events before this one are copied from the task `from`. */
+  | { type: 'task.forked'; from: string; trace: Trace }
+  /**
+   * A worker took up the turn. `instructions` are there the first time only, and `setup` when it changes: it pins what
+   * the task's tools were found to be, such as those of an MCP server.
+   */
+  | { type: 'turn.started'; limits: Limits; instructions?: string; setup?: JsonObject }
   /** A worker took over from one that was lost. */
   | { type: 'step.recovered' }
   /** A worker whose config lacks the agent handed the task back. Said once, until another takes it. */
@@ -231,6 +243,10 @@ export type Fact =
   | { type: 'approval.reminded'; approval: string }
   | { type: 'approval.closed'; approval: string; status: Exclude<GateStatus, 'pending'> }
   | { type: 'signal.received'; name: string; result: string }
+  | { type: 'plan.updated'; steps: readonly PlanStep[] }
+  | { type: 'child.started'; call: string; task: string; agent: string; limits: Partial<Limits> }
+  /** `report` and `usage` come once, when the child rests. */
+  | { type: 'child.updated'; task: string; status: Status; reason?: Reason | null; report?: string; usage?: Usage }
   /** Pawl's own word to the model. With `closing`, it asks for the summary that ends the turn for that reason. */
   | { type: 'loop.nudged'; text: string; closing?: Reason }
   /** The model called `finish` or `ask_user`. */

@@ -5,11 +5,12 @@ import { deliver, withStep } from './conversation.ts'
 import type { Attempt, EventOf, TaskEvent } from './events.ts'
 import { fingerprint } from './fingerprint.ts'
 import { withDoubt, withoutDoubt, withResult, withSuccess } from './ledger.ts'
+import { PLAN_TOOL } from './plan.ts'
 import type { Fault } from './ports.ts'
 import { observe } from './progress.ts'
 import { type Call, callById, type FinishedCall, openCalls, type State } from './state.ts'
 import { excerpt } from './text.ts'
-import { withNote, withTurn } from './update.ts'
+import { withCall, withNote, withTurn } from './update.ts'
 
 type CallEvent = Extract<TaskEvent, { type: `tool.${string}` }>
 
@@ -75,13 +76,6 @@ function closeStepIfDone(state: State): State {
   return withTurn({ ...state, conversation }, { lostWorkers: 0, failedSteps: allFailed ? failedSteps + 1 : 0 })
 }
 
-function withCall(state: State, id: string, change: Partial<Call>): State {
-  const { step } = state.turn
-  if (!step) return state
-  const calls = step.calls.map((call) => (call.id === id ? { ...call, ...change } : call))
-  return withTurn(state, { step: { ...step, calls } })
-}
-
 export function foldCall(state: State, event: CallEvent): State {
   if (event.type === 'tool.settled') return settled(state, event)
   const call = callById(state, event.call)
@@ -128,9 +122,11 @@ function finished(before: State, call: Call, { status, result, intent }: EventOf
   }
   let { ledger } = before
   // A call that waited has counted as done since its wait began.
-  if (attempt && status === 'ok') ledger = (call.wait ? withResult : withSuccess)(ledger, attempt, result)
+  if (attempt && status === 'ok')
+    ledger = (call.phase === 'waiting' ? withResult : withSuccess)(ledger, attempt, result)
   if (attempt && status === 'error') ledger = withoutDoubt(ledger, attempt)
-  const triedToChange = known !== undefined && known.effect !== 'read' && status !== 'skipped'
+  const isDeniedPlan = call.tool === PLAN_TOOL && status === 'denied'
+  const triedToChange = isDeniedPlan || (known !== undefined && known.effect !== 'read' && status !== 'skipped')
   const state = withTurn(
     { ...before, ledger },
     {

@@ -1,11 +1,14 @@
+import { foldChild } from './children.ts'
+import { timed } from './clock.ts'
 import { compacted, deliver, EMPTY_CONVERSATION, post, textEntry, withInstructions } from './conversation.ts'
-import type { Envelope, EventOf, Fact, TaskEvent, Trace, Usage } from './events.ts'
+import type { Envelope, EventOf, Fact, PlanStep, TaskEvent, Trace } from './events.ts'
 import { foldCall, foldReply } from './fold-calls.ts'
 import { foldGate } from './fold-gates.ts'
 import { afterCompletion, EMPTY_LEDGER } from './ledger.ts'
+import { needsPlanning } from './plan.ts'
 import { FRESH } from './progress.ts'
-import { addUsage, NO_USAGE, type State, stepDueAt, type Turn } from './state.ts'
-import { withNote, withTurn } from './update.ts'
+import { NO_USAGE, type State, type Turn } from './state.ts'
+import { withNote, withSpending, withTurn } from './update.ts'
 
 /** What happened. It reads no config, so a deploy cannot change what the past meant. */
 export function fold(before: State | undefined, event: TaskEvent): State {
@@ -38,13 +41,14 @@ function created({ type, seq, at, turn, actor, job, trace, ...origin }: EventOf<
     createdAt: at,
     updatedAt: at,
     seq,
-    submitters: [actor],
+    submitters: origin.submitters ?? [actor],
     steps: 0,
     usage: NO_USAGE,
     callCount: 0,
     conversation: post(EMPTY_CONVERSATION, textEntry('user', seq, origin.input)),
     ledger: EMPTY_LEDGER,
     gates: [],
+    children: [],
     turn: newTurn(turn, at, trace),
   }
 }
@@ -72,41 +76,28 @@ function newTurn(number: number, beganAt: number, trace: Trace): Turn {
   }
 }
 
-/** The turn's time of work if `job` were still working at `now`. Only time inside jobs counts, so no wait does. */
-export function workedMs({ work }: Turn, job: number, now: number): number {
-  return work.ms + Math.max(0, now - Math.max(job, work.lastAt))
-}
-
-/** A late result carries the start of a job that is long over. The time since then was not work. */
-function timed(state: State, { type, job, at }: TaskEvent): State {
-  const { work } = state.turn
-  const dueAt = stepDueAt(state) ?? Infinity
-  if (at < dueAt) return withTurn(state, { work: { ...work, lastAt: at } })
-  if (job === undefined || job < (work.job ?? job) || type === 'tool.settled') return state
-  const ms = workedMs(state.turn, Math.max(job, dueAt), at)
-  return withTurn(state, { work: { ms, job, lastAt: at }, declinedAt: undefined })
-}
-
 function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>): State {
   switch (event.type) {
     case 'message.received':
       return messaged(state, event)
+    case 'task.forked':
+      return forked(state, event)
     case 'turn.started': {
-      const { instructions, limits } = event
+      const { instructions, limits, setup = state.setup } = event
       const conversation =
         instructions === undefined ? state.conversation : withInstructions(state.conversation, instructions)
-      return withTurn({ ...state, conversation }, { limits })
+      return withTurn({ ...state, conversation, setup }, { limits })
     }
     case 'step.recovered':
       return withTurn(state, { lostWorkers: state.turn.lostWorkers + 1 })
     case 'step.declined':
       return withTurn(state, { declinedAt: event.at })
     case 'model.replied':
-      return foldReply(spent(state, event.usage), event)
+      return foldReply(withSpending(state, event.usage), event)
     case 'model.failed':
-      return modelFailed(spent(state, event.usage), event)
+      return modelFailed(withSpending(state, event.usage), event)
     case 'model.consulted':
-      return spent(state, event.usage)
+      return withSpending(state, event.usage)
     case 'tool.started':
     case 'tool.waiting':
     case 'tool.doubted':
@@ -122,6 +113,11 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
       return foldGate(state, event)
     case 'signal.received':
       return withTurn(state, { signals: [...state.turn.signals, { name: event.name, result: event.result }] })
+    case 'plan.updated':
+      return planned(state, event.steps)
+    case 'child.started':
+    case 'child.updated':
+      return foldChild(state, event)
     case 'loop.nudged':
       return nudged(state, event)
     case 'answer.proposed':
@@ -137,15 +133,40 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
   }
 }
 
-function spent(state: State, usage: Usage | undefined): State {
-  if (!usage) return state
-  return withTurn({ ...state, usage: addUsage(state.usage, usage) }, { usage: addUsage(state.turn.usage, usage) })
+/** The fork goes on in the same turn, but as a task of its own: what was spent or granted before is not its. */
+function forked(state: State, { from, seq, at, trace, actor }: EventOf<'task.forked'>): State {
+  const gates = state.gates.map((gate) => ({
+    ...gate,
+    votes: gate.votes.map((vote) => ({ ...vote, remember: false })),
+  }))
+  const { submitters } = state
+  const { retry, lostWorkers, declinedAt, limits, usage, beganAt, work } = newTurn(0, at, trace)
+  return withTurn(
+    {
+      ...state,
+      createdAt: at,
+      usage,
+      gates,
+      children: [],
+      submitters: [...new Set([...submitters, actor])],
+      forkedFrom: { task: from, at: seq - 1 },
+    },
+    { retry, lostWorkers, declinedAt, limits, usage, beganAt, work, trace },
+  )
+}
+
+function planned(state: State, plan: readonly PlanStep[]): State {
+  // The list of models to try changes when a planner comes or goes.
+  const { retry } = state.turn
+  const model = needsPlanning(plan) === needsPlanning(state.plan) ? retry.model : 0
+  return withTurn({ ...state, plan }, { retry: { ...retry, model } })
 }
 
 function messaged(state: State, event: EventOf<'message.received'>): State {
   const { turn, submitters } = state
   return {
     ...state,
+    plan: turn.ending?.status === 'completed' ? undefined : state.plan,
     submitters: submitters.includes(event.actor) ? submitters : [...submitters, event.actor],
     conversation: post(state.conversation, {
       ...textEntry('user', event.seq, event.input),

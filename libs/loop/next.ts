@@ -5,6 +5,7 @@ import { nextForCalls } from './calls.ts'
 import { compact } from './compaction.ts'
 import { endTurn } from './ending.ts'
 import type { Limits } from './events.ts'
+import { modelsFor } from './plan.ts'
 import type { AgentPolicy } from './ports.ts'
 import { openCalls, type State, stepDueAt } from './state.ts'
 import { breakdown } from './window.ts'
@@ -36,7 +37,7 @@ export function next(state: State, agent: AgentPolicy, moment: Moment): Action {
 
 function ask(state: State, agent: AgentPolicy, limits: Limits): Action {
   const { retry, closing } = state.turn
-  const model = agent.models[retry.model]
+  const model = modelsFor(state, agent)[retry.model]
   if (!model) return record(...endTurn(state, 'failed', 'model_error', `No model answered. ${retry.errors.join('\n')}`))
   return (
     spentBudget(state, limits) ??

@@ -15,6 +15,14 @@ export interface AgentPolicy {
   needsResult: boolean
   /** It may call `ask_user`. */
   asks: boolean
+  /** It must keep a plan through `update_plan`. */
+  plans?: boolean
+  /** Tried before `models` while there is a plan to write or revise. */
+  planner?: ModelPolicy
+  /** A critic judges each answer that passes the checks. */
+  reflects?: boolean
+  /** It may call `delegate`. */
+  delegates?: boolean
 }
 
 export interface ModelPolicy {

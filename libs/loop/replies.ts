@@ -1,5 +1,6 @@
 // What a model call's result means.
 import type { Breakdown, Fact } from './events.ts'
+import { modelsFor } from './plan.ts'
 import type { AgentPolicy, ModelFailure, Reply } from './ports.ts'
 import type { State } from './state.ts'
 import { requestTokens, windowOf } from './window.ts'
@@ -39,7 +40,7 @@ export function recordFailure(
 ): Fact[] {
   const { failure, model, ms, reads } = asking
   const { retry, closing } = state.turn
-  const policy = agent.models[retry.model]
+  const policy = modelsFor(state, agent)[retry.model]
   if (!isWanted(state, asking) || !policy) return []
   const { kind, error, usage } = failure
   const failed = { type: 'model.failed', error, kind, model, ms, usage, reads } as const

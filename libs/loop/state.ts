@@ -15,6 +15,7 @@ import type {
   Intent,
   Limits,
   Origin,
+  PlanStep,
   Reason,
   Status,
   Trace,
@@ -39,6 +40,11 @@ export interface State {
   conversation: Conversation
   ledger: Ledger
   gates: readonly Gate[]
+  setup?: JsonObject
+  /** It lasts until a turn begins after one that completed. */
+  plan?: readonly PlanStep[]
+  children: readonly Child[]
+  forkedFrom?: { task: string; at: number }
   turn: Turn
 }
 
@@ -125,6 +131,18 @@ export interface FinishedCall {
   polls: boolean
 }
 
+export interface Child {
+  task: string
+  agent: string
+  attempt: Attempt
+  limits: Partial<Limits>
+  /** Its parent's. */
+  trace: Trace
+  status: Status
+  reason?: Reason | null
+  report?: string
+}
+
 export interface Answer {
   output: string
   result?: Json
@@ -174,24 +192,30 @@ export const openCalls = (state: State): Call[] =>
 export const callById = (state: State, id: string): Call | undefined =>
   state.turn.step?.calls.find((call) => call.id === id)
 
-/** The wait that holds the step up: that of its first open call, unless the signal is in hand. */
-export function blockingWait(state: State): Call['wait'] {
+export const childOf = (state: State, call: Call): Child | undefined =>
+  state.children.findLast(({ attempt }) => attempt.call === call.id)
+
+/** What holds the step up: its first open call's child, or its signal until a deadline. */
+function blockingWait(state: State): { until?: number } | undefined {
   const [call] = openCalls(state)
   if (call?.phase !== 'waiting') return undefined
+  const child = childOf(state, call)
+  if (child) return isResting(child.status) ? undefined : {}
   return state.turn.signals.some(({ name }) => name === call.wait?.signal) ? undefined : call.wait
 }
 
 export function statusOf(state: State): Status {
   if (state.turn.ending) return state.turn.ending.status
   if (openGates(state).length > 0) return 'awaiting_approval'
-  if (blockingWait(state)) return 'waiting'
-  return state.turn.limits ? 'running' : 'queued'
+  if (!blockingWait(state)) return state.turn.limits ? 'running' : 'queued'
+  return state.children.some(({ status }) => status === 'awaiting_approval') ? 'awaiting_approval' : 'waiting'
 }
 
-/** When a worker should next look at the task: 0 for at once, nothing if only a person can move it. */
+/** When a worker should next look at the task: 0 for at once, nothing if only a person or a child can move it. */
 export function stepDueAt(state: State): number | undefined {
   if (state.turn.ending || openGates(state).length > 0) return undefined
-  return blockingWait(state)?.until ?? state.turn.retry.at ?? 0
+  const wait = blockingWait(state)
+  return wait ? wait.until : (state.turn.retry.at ?? 0)
 }
 
 export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 }

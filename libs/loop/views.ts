@@ -10,6 +10,7 @@ import type {
   GateKind,
   GateStatus,
   Origin,
+  PlanStep,
   Reason,
   Status,
   TaskEvent,
@@ -28,6 +29,8 @@ export interface Standing {
   output: string
   result: Json
   checks: readonly CheckResult[]
+  plan: readonly PlanStep[] | null
+  forkedFrom: { task: string; at: number } | null
   turn: number
   steps: number
   usage: Usage
@@ -83,7 +86,17 @@ interface ChatReply {
 
 /** Stored for Pawl's own use, and not shown. */
 type Hidden =
-  'trace' | 'instructions' | 'seen' | 'reads' | 'whole' | 'intent' | 'policy' | 'correction' | 'kept' | 'digest'
+  | 'trace'
+  | 'instructions'
+  | 'setup'
+  | 'seen'
+  | 'reads'
+  | 'whole'
+  | 'intent'
+  | 'policy'
+  | 'correction'
+  | 'kept'
+  | 'digest'
 type Shown<Each> = Each extends Fact ? Omit<Each, Hidden> : never
 
 interface Times {
@@ -118,6 +131,8 @@ export function standingOf(state: State): Standing {
     output: ending?.output ?? '',
     result: ending?.result ?? null,
     checks,
+    plan: state.plan ?? null,
+    forkedFrom: state.forkedFrom ?? null,
     turn: number,
     steps: state.steps,
     usage: state.usage,
@@ -184,7 +199,7 @@ export function transcript(events: readonly TaskEvent[], { instructions }: { ins
 type AnyHidden = Partial<Record<Hidden | 'job', unknown>>
 
 function shown<Event extends TaskEvent>(event: Event): Omit<Event, Hidden | 'job' | 'at'> & Times {
-  const { job, trace, instructions, seen, reads, whole, intent, policy, correction, kept, digest, ...rest } =
+  const { job, trace, instructions, setup, seen, reads, whole, intent, policy, correction, kept, digest, ...rest } =
     event as Event & AnyHidden
   return { ...rest, at: iso(event.at), stepBeganAt: event.job === undefined ? undefined : iso(event.job) } as Omit<
     Event,

@@ -1,6 +1,7 @@
 // How much a model can take, and how much of it a task uses.
 import { sumTokens } from './conversation.ts'
 import type { Breakdown } from './events.ts'
+import { modelsFor } from './plan.ts'
 import type { AgentPolicy, ModelPolicy } from './ports.ts'
 import type { State } from './state.ts'
 
@@ -30,6 +31,6 @@ export const requestTokens = ({ system, tools, history, results }: Breakdown): n
 
 /** The most of one result that the model is shown. */
 export function resultAllowance(state: State, agent: AgentPolicy): number {
-  const model = agent.models[state.turn.retry.model] ?? agent.models[0]
+  const model = modelsFor(state, agent)[state.turn.retry.model] ?? agent.models[0]
   return Math.min(agent.resultTokens, Math.floor(windowOf(state, model) * RESULT_SHARE))
 }

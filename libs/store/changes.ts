@@ -91,7 +91,8 @@ export function indexChanges(
       commands.push(['ZADD', shard.due(lane), at || backstop, name])
   }
 
-  if (after?.turn.ending) commands.push(['ZADD', shard.resting, after.updatedAt, id])
+  // A child is retired with its parent.
+  if (after?.turn.ending && !after.origin.parent) commands.push(['ZADD', shard.resting, after.updatedAt, id])
   else if (before?.turn.ending) commands.push(['ZREM', shard.resting, id])
   if (isQueued(before) && !isQueued(after)) commands.push(['ZREM', shard.queued, id])
   return commands

@@ -80,6 +80,16 @@ export async function connect(url: string): Promise<Connection> {
   throw new SetupError(`Redis at ${address} cannot be reached (${cause}). Start it, or correct REDIS_URL.`)
 }
 
+/** For a further connection, which makes one attempt. */
+export async function ready(server: Redis): Promise<Redis> {
+  server.on('error', () => undefined)
+  await once(server, 'ready', { signal: AbortSignal.timeout(CONNECT_MS) }).catch((error: unknown) => {
+    server.disconnect()
+    throw error
+  })
+  return server
+}
+
 export const primariesOf = (redis: Connection): Redis[] => (redis instanceof Cluster ? redis.nodes('master') : [redis])
 
 const PASSING = /\b(OOM|READONLY|LOADING|CLUSTERDOWN|MASTERDOWN|TRYAGAIN|BUSY|MISCONF|NOREPLICAS|UNBLOCKED)\b/

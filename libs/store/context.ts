@@ -15,6 +15,7 @@ export interface StoreOptions {
   url: string
   namespace: string
   shards?: number
+  durability?: 'disk' | 'replica'
   leaseMs: number
   /** How many turns may wait for a worker before new ones are refused. */
   maxBacklog: number

@@ -17,6 +17,8 @@ export function encode({ seq, at, turn, actor, job, ...fact }: TaskEvent, commit
   return `${FORMAT_VERSION} ${commit} ${JSON.stringify([at, turn, actor, job ?? null, logged])}`
 }
 
+export const commitOf = (entry: string): string | undefined => entry.split(' ', 2)[1]
+
 export function decode(entry: string, seq: number): { event: TaskEvent; commit: string } {
   const [version = '', commit = ''] = entry.split(' ', 2)
   if (version !== FORMAT_VERSION) throw new NewerFormat(version)

@@ -5,6 +5,7 @@ import { fold, Refusal, type State, type TaskEvent } from '#libs/loop'
 import { announcements, choreChanges, indexChanges, isQueued, summaryChanges } from './changes.ts'
 import { patiently, reaching } from './connection.ts'
 import type { Context } from './context.ts'
+import { familyChores } from './family-chores.ts'
 import { decode, encode } from './format.ts'
 import type { Shard } from './keys.ts'
 import type { Queues } from './queues.ts'
@@ -35,6 +36,8 @@ export interface CommitOptions {
   /** The commit lands only while this is held. */
   lease?: Lease
   claims?: readonly Claim[]
+  /** How many of the events are copied from another log, and so are no news. */
+  inherited?: number
   /** Outlast an outage, instead of refusing. */
   patient?: boolean
 }
@@ -43,6 +46,9 @@ export type Committed =
   | { outcome: 'landed'; head: Head; rank: number }
   | { outcome: 'conflict'; head: Head | undefined }
   | { outcome: 'fenced' }
+
+/** What follows each commit. It must not reject, since the commit stands. */
+type Landed = (state: State, events: readonly TaskEvent[]) => Promise<void>
 
 const CACHED_TASKS = 10_000
 const CACHED_BYTES = 64 * 1024 * 1024
@@ -58,13 +64,15 @@ const send = <Value>(command: () => Promise<Value>, patient = false): Promise<Va
 export class Log {
   readonly #context: Context
   readonly #queues: Queues
+  readonly #landed: Landed
   readonly #cache = new LRUCache<string, Head>({
     max: CACHED_TASKS,
     maxSize: CACHED_BYTES,
     sizeCalculation: ({ bytes }) => bytes,
   })
 
-  constructor(context: Context, queues: Queues) {
+  constructor(context: Context, queues: Queues, landed: Landed) {
+    this.#landed = landed
     this.#context = context
     this.#queues = queues
   }
@@ -87,13 +95,14 @@ export class Log {
     { state, events }: { state: State; events: readonly TaskEvent[] },
     options: CommitOptions = {},
   ): Promise<Committed> {
-    const { keys, clock, leaseMs, maxBacklog, choresFor, onCommit } = this.#context
+    const { keys, clock, leaseMs, maxBacklog, choresFor } = this.#context
     const { id, group } = state.origin
     const shard = keys.shardOf(id) as Shard
     const commit = randomUUID().slice(-12)
     const entries = events.map((event) => encode(event, commit))
     const claims = options.claims ?? []
-    const chores = choresFor?.(state, events) ?? []
+    const news = events.slice(options.inherited)
+    const chores = [...familyChores(state, news), ...(choresFor?.(state, news) ?? [])]
     const backstop = clock.now() + leaseMs
     const fields = [
       'head',
@@ -125,7 +134,7 @@ export class Log {
     }
     this.#cache.set(id, head)
     for (const { name } of chores) void this.#queues.offer('chore', name)
-    onCommit?.({ state, events, readLog: () => this.events(id, { limit: state.seq }) })
+    await this.#landed(state, news)
     return { outcome: 'landed', head, rank }
   }
 
@@ -146,6 +155,9 @@ export class Log {
       ),
       ...indexChanges(shard, state, undefined, 0),
     ]
+    // Its tools may have kept things outside Redis, which only a worker can reach.
+    if (!state.origin.parent && (state.setup || state.children.length > 0))
+      commands.push(['ZADD', shard.due('step'), 0, `purge/${id}`])
     const [outcome] = await this.#run(shard, id, { seen, commit: 'erased' }, commands)
     this.#cache.delete(id)
     return outcome === 'landed'

@@ -54,7 +54,7 @@ export class Queues {
     const keys = [shard.due(lane), shard.queued, queue.toKey('wait'), queue.toKey('prioritized')]
     for (;;) {
       const [now, waiting, due, jobless] = await reaching(
-        script('sweep', keys, [leaseMs, SWEEP_BATCH, queue.toKey('de:')]),
+        script('sweep', keys, [leaseMs, SWEEP_BATCH, queue.toKey('')]),
       )
       clock.observe(now)
       await reaching(Promise.all(jobless.map(([name, rank]) => this.add(lane, shard, name, rank))))

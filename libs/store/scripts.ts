@@ -64,17 +64,19 @@ if known > 0 and string.match(redis.call('LINDEX', KEYS[2], known - 1) or '', '^
 return {now, known, redis.call('LRANGE', KEYS[2], known, -1)}`
 
 /**
- * Finds due work that has no job. All that is due is put off by the grace, so it is found again if no job ends it.
+ * Finds due work that has no job to come: one that is active may have looked before the work fell due. All that is
+ * due is put off by the grace, so it is found again if no job ends it.
  *
  * KEYS: the due work, the queued turns, BullMQ's waiting and prioritised jobs.
- * ARGV: the grace, the most to look at, the prefix of BullMQ's deduplication keys.
+ * ARGV: the grace, the most to look at, the prefix of BullMQ's keys.
  * Returns: the time, how many jobs wait, how many entries were due, and pairs of name and rank.
  */
 const sweep = `${NOW}
 local due, jobless = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[2]), {}
 for _, name in ipairs(due) do
   redis.call('ZADD', KEYS[1], now + ARGV[1], name)
-  if redis.call('EXISTS', ARGV[3] .. name) == 0 then
+  local job = redis.call('GET', ARGV[3] .. 'de:' .. name)
+  if not job or redis.call('EXISTS', ARGV[3] .. job .. ':lock') == 1 then
     table.insert(jobless, {name, tonumber(redis.call('ZSCORE', KEYS[2], name) or 0)})
   end
 end
@@ -113,10 +115,29 @@ local at = 2
 ${RUN_COMMANDS}
 return 1`
 
+/**
+ * Admits a request if fewer than the limit began in the last minute. Those refused are given times spread at the
+ * limit's pace, so that they do not all come back together.
+ *
+ * KEYS: the requests of the last minute, the last time given. ARGV: the limit, the request's id.
+ * Returns: 0, or when to ask again.
+ */
+const throttle = `${NOW}
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now - 60000)
+if redis.call('ZSCORE', KEYS[1], ARGV[2]) or redis.call('ZCARD', KEYS[1]) < tonumber(ARGV[1]) then
+  redis.call('ZADD', KEYS[1], now, ARGV[2])
+  redis.call('PEXPIRE', KEYS[1], 60000)
+  return 0
+end
+local free = redis.call('ZRANGE', KEYS[1], 0, 0, 'WITHSCORES')[2] + 60000
+local at = math.ceil(math.max(free, (redis.call('GET', KEYS[2]) or 0) + 60000 / ARGV[1]))
+redis.call('SET', KEYS[2], at, 'PXAT', at)
+return at`
+
 /** Publishes from the server that holds KEYS[1], so that on a cluster it keeps its order among that task's commits. */
 const publish = `return redis.call('PUBLISH', ARGV[1], ARGV[2])`
 
-const SCRIPTS = { commit, read, sweep, list, annotate, publish }
+const SCRIPTS = { commit, read, sweep, list, annotate, throttle, publish }
 
 export type CommitOutcome = 'landed' | 'conflict' | 'fenced' | 'full'
 
@@ -126,6 +147,7 @@ interface Replies {
   sweep: [now: number, waiting: number, due: number, jobless: [name: string, rank: number][]]
   list: string[]
   annotate: 0 | 1
+  throttle: number
   publish: number
 }
 

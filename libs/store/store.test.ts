@@ -109,7 +109,7 @@ describe('the log', () => {
     const { id } = state.origin
     await store.tasks.apply(id, (now) => cancel(now, 'app'), USER)
     const head = await store.log.read(id)
-    await store.tasks.remove(id)
+    await store.removal.remove(id)
     expect(await commit(store, head, 'late')).toEqual({ outcome: 'conflict', head: undefined })
     const left = redis.command('KEYS', `${namespace}:*`).split('\n')
     expect(left.filter((key) => !key.includes(':jobs:'))).toEqual([`${namespace}:meta`])

@@ -6,6 +6,9 @@ import { Chores } from './chores.ts'
 import { Clock } from './clock.ts'
 import { type Connection, connect } from './connection.ts'
 import type { Context, StoreOptions } from './context.ts'
+import { type Confirm, confirmer } from './durability.ts'
+import { Family } from './family.ts'
+import { concernsFamily } from './family-chores.ts'
 import { type Diagnosis, inspect } from './inspect.ts'
 import { Keys, type Lane } from './keys.ts'
 import { Live } from './live.ts'
@@ -13,12 +16,19 @@ import { Log } from './log.ts'
 import { type Marks, marksOf } from './marks.ts'
 import { type Handler, Pool } from './pool.ts'
 import { Queues } from './queues.ts'
+import { Removal } from './removal.ts'
 import { defineScripts } from './scripts.ts'
 import { Tasks } from './tasks.ts'
+import { type Throttle, throttleOf } from './throttle.ts'
 
 export interface Store {
   log: Log
   tasks: Tasks
+  family: Family
+  removal: Removal
+  /** Waits until a commit is as durable as PAWL_DURABILITY asks. */
+  confirm: Confirm
+  throttle: Throttle
   catalog: Catalog
   activity: Activity
   chores: Chores
@@ -81,16 +91,25 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   await live.listen()
   const queues = new Queues(context, live)
   const activity = new Activity(context)
-  const onCommit: Context['onCommit'] = (commit) => {
-    activity.count(commit.state, commit.events)
-    context.onCommit?.(commit)
-  }
-  const log = new Log({ ...context, onCommit }, queues)
+  const durability = await confirmer(context)
+  const log: Log = new Log(context, queues, async (state, events) => {
+    const { id } = state.origin
+    activity.count(state, events)
+    context.onCommit?.({ state, events, readLog: () => log.events(id, { limit: state.seq }) })
+    // Should this fail, the commit's chore does it.
+    if (concernsFamily(state, events)) await family.align(id).catch(() => undefined)
+  })
+  const tasks = new Tasks(context, log, queues, durability.confirm)
+  const family = new Family(context, tasks)
   return {
     log,
     live,
     activity,
-    tasks: new Tasks(context, log, queues),
+    tasks,
+    family,
+    removal: new Removal(context, log, family),
+    confirm: durability.confirm,
+    throttle: throttleOf(context),
     catalog: new Catalog(context, log),
     chores: new Chores(context, queues),
     marks: marksOf(context),
@@ -105,6 +124,7 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
       ),
     async close() {
       await activity.close()
+      durability.close()
       redis.removeAllListeners('close')
       redis.disconnect()
       subscriber.disconnect()

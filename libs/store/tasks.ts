@@ -3,20 +3,23 @@ import {
   advance,
   canonical,
   type Fact,
+  forkHistory,
   type Origin,
   Refusal,
   type State,
   sendMessage,
   sha256,
-  statusOf,
   stepDueAt,
+  type TaskEvent,
   type Trace,
 } from '#libs/loop'
 import { patiently, reaching } from './connection.ts'
 import type { Context } from './context.ts'
+import type { Confirm } from './durability.ts'
 import type { Shard } from './keys.ts'
 import type { Claim, Head, Log } from './log.ts'
 import type { Queues } from './queues.ts'
+import { contended, MAX_CONFLICTS, notFound } from './refusals.ts'
 import { type Command, withCommands } from './scripts.ts'
 
 /** A pure command. It is asked again if another commit comes first. */
@@ -32,8 +35,6 @@ export interface Authority {
 
 export type Submission = Omit<Origin, 'id'> & { trace: Trace }
 
-const MAX_CONFLICTS = 200
-
 const claimFor = (name: unknown, request?: unknown): Claim => ({
   name: sha256(canonical(name)).slice(0, 32),
   digest: sha256(canonical(request)).slice(0, 16),
@@ -42,15 +43,14 @@ const onceClaim = ({ once }: Authority): Claim | undefined => once && claimFor([
 const keyClaim = ({ owner, agent, key }: Pick<Origin, 'owner' | 'agent' | 'key'>): Claim | undefined =>
   key === undefined ? undefined : claimFor(['key', owner, agent, key])
 
-const notFound = (): Refusal => new Refusal('not_found', 'There is no such task.')
-const contended = (): Refusal => new Refusal('busy', 'Too many are changing this task at once. Try again.')
-
 export class Tasks {
   readonly #context: Context
   readonly #log: Log
   readonly #queues: Queues
+  readonly #confirm: Confirm
 
-  constructor(context: Context, log: Log, queues: Queues) {
+  constructor(context: Context, log: Log, queues: Queues, confirm: Confirm) {
+    this.#confirm = confirm
     this.#context = context
     this.#log = log
     this.#queues = queues
@@ -92,18 +92,53 @@ export class Tasks {
     const shard = keys.pick(claims[0]?.name)
     for (let tries = 0; tries < MAX_CONFLICTS; tries++) {
       const [repeated, keyed] = await Promise.all([this.#holder(shard, once), this.#holder(shard, byKey)])
-      const earlier = repeated && (await this.load(repeated))
-      if (earlier) return { state: earlier, created: false }
+      const earlier = repeated && (await this.#log.read(repeated))
+      if (earlier) return { state: await this.#acknowledge(earlier), created: false }
       if (keyed)
         return { state: await this.apply(keyed, (state) => sendMessage(state, submission), authority), created: false }
 
-      const at = clock.now()
-      const created: Fact = { type: 'task.created', ...submission, id: keys.newTaskId(shard, at) }
-      const { state, events } = advance(undefined, [created], { at, actor: authority.actor })
-      const committed = await this.#log.commit(undefined, { state: state as State, events }, { claims })
-      if (committed.outcome === 'landed') return { state: await this.#wake(committed), created: true }
+      const id = keys.newTaskId(shard, clock.now())
+      const state = await this.create([{ type: 'task.created', ...submission, id }], { ...authority, claims })
+      if (state) return { state, created: true }
     }
     throw contended()
+  }
+
+  /** Begins a log, after any `history`. Nothing, if its id or one of the claims is taken. */
+  async create(
+    facts: readonly Fact[],
+    { actor, claims, history }: { actor: string; claims?: Claim[]; history?: { state: State; events: TaskEvent[] } },
+  ): Promise<State | undefined> {
+    const { state, events } = advance(history?.state, facts, { at: this.#context.clock.now(), actor })
+    const change = { state: state as State, events: [...(history?.events ?? []), ...events] }
+    const committed = await this.#log.commit(undefined, change, { claims, inherited: history?.events.length })
+    return committed.outcome === 'landed' ? this.#wake(committed) : undefined
+  }
+
+  /** Starts a task that shares another's history up to the last step that was whole at the event `at`. */
+  async fork(
+    from: string,
+    { at, input, trace }: { at: number; input?: string; trace: Trace },
+    authority: Authority,
+  ): Promise<{ state: State; created: boolean }> {
+    const { keys, clock, redis } = this.#context
+    const [shard, once] = [keys.shardOf(from), onceClaim(authority)]
+    const log = await this.#log.events(from)
+    if (!shard || log.length === 0) throw notFound()
+    const history = forkHistory(log, at, keys.newTaskId(shard, clock.now()))
+    if (history instanceof Refusal) throw history
+    for (const event of history.events) {
+      if (event.type === 'tool.finished')
+        event.whole = (await reaching(redis.hget(shard.task(from), `result:${event.call}`))) ?? undefined
+    }
+    const message = input === undefined ? [] : sendMessage(history.state, { input, trace })
+    if (message instanceof Refusal) throw message
+    const facts: Fact[] = [{ type: 'task.forked', from, trace }, ...message]
+    const state = await this.create(facts, { ...authority, claims: once && [once], history })
+    if (state) return { state, created: true }
+    const earlier = await this.#log.read((await this.#holder(shard, once)) ?? '')
+    if (!earlier) throw contended()
+    return { state: await this.#acknowledge(earlier), created: false }
   }
 
   async apply(id: string, decide: Decider, authority: Authority): Promise<State> {
@@ -113,31 +148,17 @@ export class Tasks {
     let head = await this.#log.read(id, { patient })
     for (let tries = 0; tries < MAX_CONFLICTS || patient; tries++) {
       if (!head) throw notFound()
-      if (await this.#holder(keys.shardOf(id) as Shard, once)) return (await this.load(id)) ?? head.state
+      if (await this.#holder(keys.shardOf(id) as Shard, once))
+        return this.#acknowledge((await this.#log.read(id)) ?? head)
       const now = Math.max(clock.now(), head.state.updatedAt)
       const facts = decide(head.state, now)
       if (facts instanceof Refusal) throw facts
-      if (facts.length === 0) return head.state
+      if (facts.length === 0) return patient ? head.state : this.#acknowledge(head)
 
       const change = advance(head.state, facts, { at: now, actor })
       const committed = await this.#log.commit(head, change, { claims: once && [once], patient })
-      if (committed.outcome === 'landed') return this.#wake(committed)
+      if (committed.outcome === 'landed') return this.#wake(committed, patient)
       if (committed.outcome === 'conflict') head = committed.head
-    }
-    throw contended()
-  }
-
-  async remove(id: string): Promise<void> {
-    for (let tries = 0; tries < MAX_CONFLICTS; tries++) {
-      const head = await this.#log.read(id)
-      if (!head) throw notFound()
-      if (!head.state.turn.ending) {
-        throw new Refusal(
-          'conflict',
-          `The task is ${statusOf(head.state)}. Cancel it, or let it rest, before deleting it.`,
-        )
-      }
-      if (await this.#log.erase(head)) return
     }
     throw contended()
   }
@@ -150,9 +171,19 @@ export class Tasks {
     throw new Refusal('invalid', 'Idempotency-Key: this value was used for a different request. Use a new one.')
   }
 
-  async #wake({ head: { state }, rank }: { head: Head; rank: number }): Promise<State> {
-    const isDue = (stepDueAt(state) ?? Infinity) <= this.#context.clock.now()
-    if (isDue) await this.#queues.offer('step', state.origin.id, rank)
-    return state
+  async #wake({ head, rank }: { head: Head; rank: number }, isOwnWork = false): Promise<State> {
+    const isDue = (stepDueAt(head.state) ?? Infinity) <= this.#context.clock.now()
+    if (isDue) await this.#queues.offer('step', head.state.origin.id, rank)
+    return isOwnWork ? head.state : this.#acknowledge(head)
+  }
+
+  /** A caller hears of success only once it is as durable as was asked for. That goes for a repeat too. */
+  async #acknowledge(head: Head): Promise<State> {
+    if ((await this.#confirm(head)) === 'confirmed') return head.state
+    const where = this.#context.durability === 'disk' ? 'disk' : 'a replica'
+    throw new Refusal(
+      'unavailable',
+      `Redis has not confirmed that this is on ${where}. Try again, with the same Idempotency-Key if you sent one.`,
+    )
   }
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { bytesFor, sliceBytes } from '#libs/loop'
+import { bytesFor, DELEGATE_TOOL, PLAN_TOOL, sliceBytes } from '#libs/loop'
 import type { Host } from './context.ts'
 import { type Tool, toolSchema } from './definition.ts'
 import type { Parameters } from './parameters.ts'
@@ -7,9 +7,9 @@ import type { Parameters } from './parameters.ts'
 const FOOTER_BYTES = 120
 const MIN_PAGE_BYTES = 16
 
-/** The loop acts on a valid call of `finish` or `ask_user` itself. */
+/** The loop acts on a valid call of these tools itself. */
 function neverRun(): never {
-  throw new Error('This tool ends the turn, and cannot be run.')
+  throw new Error("This tool is the loop's own, and cannot be run.")
 }
 
 const builtIn = (name: string, description: string, parameters: z.ZodType): Tool =>
@@ -52,4 +52,37 @@ async function readPage({ call, offset }: z.output<typeof pageRequest>, host: Ho
   const end = Math.min(offset + size, bytes.length)
   const next = end < bytes.length ? `next offset: ${end}` : 'this is the end'
   return `${sliceBytes(bytes, offset, end)}\n[bytes ${offset} to ${end} of ${bytes.length}; ${next}]`
+}
+
+const planRequest = z.object({
+  steps: z
+    .array(
+      z.object({
+        title: z.string().trim().min(1).max(200),
+        status: z.enum(['todo', 'doing', 'done', 'failed', 'dropped']),
+      }),
+    )
+    .min(1)
+    .max(30),
+})
+
+const PLAN = `Write or update your plan, giving the whole list each time. Write it before you change anything, and tick steps off as you go.
+When a step fails, mark it failed and then revise the plan. You cannot finish while a step is open.`
+
+export const planTool = (approval: unknown): Tool =>
+  toolSchema.parse({
+    name: PLAN_TOOL,
+    description: PLAN,
+    parameters: planRequest,
+    effect: 'read',
+    approval,
+    run: neverRun,
+  })
+
+/** Remembered as a write is, since a second child would not know what the first has changed. */
+export function delegateTool(agents: readonly string[]): Tool {
+  const description =
+    'Hand a piece of work to another agent, and get back how it ended. It sees only your input, so include all that it needs. Several calls in one reply run together.'
+  const parameters = z.object({ agent: z.enum(agents), input: z.string().regex(/\S/, 'must not be blank') })
+  return { ...builtIn(DELEGATE_TOOL, description, parameters), effect: 'idempotent', repeat: 'dedupe' }
 }

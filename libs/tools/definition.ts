@@ -93,13 +93,18 @@ const approvalSchema = z
     error: 'is more than the number of approvers, so no call could ever be approved',
   })
 
+export const approvalRuleSchema = z.union(
+  [z.boolean(), rule, approvalSchema],
+  'must be true, false, a function or an object',
+)
+
 const fieldsSchema = z.strictObject({
   name: z.string().regex(/^[\w-]{1,64}$/, 'must be 1 to 64 letters, digits, _ or -, as providers demand'),
   description: z.string(),
   parameters: parametersSchema,
   run: functionSchema<[args: unknown, ctx: ToolContext]>(),
   effect: z.enum(['read', 'idempotent', 'write']).default('write'),
-  approval: z.union([z.boolean(), rule, approvalSchema], 'must be true, false, a function or an object').optional(),
+  approval: approvalRuleSchema.optional(),
   repeat: z.enum(['dedupe', 'once', 'run', 'poll']).optional(),
   fingerprint: rule.optional(),
   reconcile: functionSchema<[args: unknown, ctx: ReconcileContext]>().optional(),

@@ -1,15 +1,20 @@
-export { askUserTool, finishTool, readResultTool } from './built-ins.ts'
+export { askUserTool, delegateTool, finishTool, planTool, readResultTool } from './built-ins.ts'
 export { type Awaitable, type Host, type Metadata, type Redact, type TaskContext, within } from './context.ts'
 export {
+  type ApprovalDefinition,
+  approvalRuleSchema,
   functionSchema,
   type ReconcileContext,
+  type Tool,
   type ToolContext,
   type ToolDefinition,
   type ToolTraits,
   timeoutSchema,
   toolSchema,
 } from './definition.ts'
+export type { Extension } from './extension.ts'
 export { issuesOf, likelyMeant, pathText, valueAt } from './issues.ts'
 export { parametersSchema } from './parameters.ts'
 export { errorText, safeErrorText, valueText } from './text.ts'
 export { createToolbox, type Toolbox } from './toolbox.ts'
+export { signalNameSchema } from './wait.ts'

@@ -1,7 +1,8 @@
 import { z } from 'zod'
 
 const DAY_SECONDS = 86_400
-const name = z.string().regex(/^[\w.:-]{1,100}$/)
+const NAME_RULE = '1 to 100 letters, digits or any of _ . : -'
+export const signalNameSchema = z.string().regex(/^[\w.:-]{1,100}$/, `Use ${NAME_RULE}`)
 const seconds = z
   .number()
   .positive()
@@ -19,7 +20,7 @@ export class Wait {
 
   /** Judged after `run` has returned: to throw inside it would make a write that is done look as if it had failed. */
   get flaw(): string | undefined {
-    if (!name.safeParse(this.signal).success) return "a signal's name is 1 to 100 letters, digits or any of _ . : -"
+    if (!signalNameSchema.safeParse(this.signal).success) return `a signal's name is ${NAME_RULE}`
     return seconds.safeParse(this.timeoutSeconds).success
       ? undefined
       : 'timeoutSeconds must be above 0 and within a year'

@@ -71,14 +71,14 @@ export function admit(
   return name
 }
 
-function assertWithin({ policy, models }: Agent, limits: Partial<Limits>): void {
+function assertWithin({ policy, allModels }: Agent, limits: Partial<Limits>): void {
   for (const [name, asked] of Object.entries(limits)) {
     const most = policy.limits[name as keyof Limits] ?? Infinity
     if (asked > most) {
       throw new Refusal('invalid', `limits.${name}: ${asked} is over the agent's ${most}. A request can only lower it.`)
     }
   }
-  const unpriced = models.find(({ priced }) => !priced)
+  const unpriced = allModels.find(({ priced }) => !priced)
   if (limits.costUsd !== undefined && unpriced) {
     const remedy = 'Give the model a price in the config, or limit tokens instead.'
     throw new Refusal('invalid', `limits.costUsd: The cost of the model "${unpriced.name}" is not known. ${remedy}`)

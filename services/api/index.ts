@@ -1,8 +1,12 @@
 import type { Route } from '#libs/http'
 import { agentRoutes } from './agents.ts'
+import { forkTask } from './fork.ts'
 import { getResult, listEvents, listMessages } from './history.ts'
 import { overview } from './overview.ts'
 import { cancelTask, createTask, deleteTask, getTask, listTasks, messageTask, type Parts, signalTask } from './tasks.ts'
+import { receiveWebhook } from './webhooks/route.ts'
+
+export { startSchedules } from './schedules.ts'
 
 export const apiRoutes = (parts: Parts): Route[] => [
   createTask(parts),
@@ -14,8 +18,10 @@ export const apiRoutes = (parts: Parts): Route[] => [
   messageTask(parts),
   signalTask(parts),
   cancelTask(parts),
+  forkTask(parts),
   getResult(parts.store),
   overview(parts.store),
+  receiveWebhook(parts),
   ...agentRoutes(parts.config),
 ]
 

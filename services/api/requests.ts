@@ -2,18 +2,17 @@
 import { z } from 'zod'
 import { limitsSchema } from '#libs/config'
 import { jsonObject, pageQuery } from '#libs/http'
+import { signalNameSchema } from '#libs/tools'
 import { statusSchema } from './schemas.ts'
 
 const MAX_WAIT_SECONDS = 300
 
 /** Anything that names something, and so may be kept in an index. */
-const label = z.string().min(1).max(256)
+export const label = z.string().min(1).max(256)
 const input = z.string().regex(/\S/, 'Blank. Say what the agent should do')
-/** `ctx.wait` takes no other, so any other signal would be kept for nobody. */
-const signalName = z.string().regex(/^[\w.:-]{1,100}$/, 'Use 1 to 100 letters, digits or any of _ . : -')
 
 export const taskParams = z.object({ id: z.string().describe("The task's id.") })
-export const signalParams = taskParams.extend({ name: signalName.describe('The name given to `ctx.wait`.') })
+export const signalParams = taskParams.extend({ name: signalNameSchema.describe('The name given to `ctx.wait`.') })
 export const resultParams = taskParams.extend({ call: z.string().describe('The `call` of a `tool.finished` event.') })
 
 export const waitQuery = z.strictObject({
@@ -63,6 +62,16 @@ export const newMessage = z
     interrupt: z.boolean().optional().describe("Also withdraws permission gates and skips the step's unstarted calls."),
   })
   .meta({ id: 'NewMessage' })
+
+export const newFork = z
+  .strictObject({
+    at: z
+      .int()
+      .min(1)
+      .describe('The `seq` of an event. The fork shares the history up to the last step that was whole there.'),
+    input: input.optional().describe('A message to the fork.'),
+  })
+  .meta({ id: 'NewFork' })
 
 export const newSignal = z
   .strictObject({

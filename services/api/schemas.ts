@@ -24,6 +24,13 @@ export const taskSchema = z
     output: z.string().describe('Never empty once the task rests.'),
     result: z.custom<Json>().describe('The arguments of `finish`, for an agent with a `result`; otherwise null.'),
     checks: z.array(z.object(check)).describe('The last round.'),
+    plan: z
+      .array(z.object({ title: z.string(), status: z.enum(['todo', 'doing', 'done', 'failed', 'dropped']) }))
+      .nullable(),
+    forkedFrom: z
+      .object({ task: z.string(), at: z.int() })
+      .nullable()
+      .describe('The task and the last event that it shares.'),
     turn: z.int(),
     steps: z.int(),
     usage,

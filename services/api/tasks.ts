@@ -1,9 +1,11 @@
 // The routes that create, read and change tasks.
+import type { z } from 'zod'
 import type { Config } from '#libs/config'
 import { type Caller, pageOf, type Route, route } from '#libs/http'
-import { cancel, canonical, sendMessage, sendSignal, taskOf } from '#libs/loop'
+import { cancel, canonical, type State, sendMessage, sendSignal, taskOf } from '#libs/loop'
 import type { Store } from '#libs/store'
 import type { Telemetry } from '#libs/telemetry'
+import { valueText } from '#libs/tools'
 import { assertWritable, NOT_OWNER, readable, seesOnlyOwn } from './access.ts'
 import { admit } from './agents.ts'
 import {
@@ -25,18 +27,47 @@ export interface Parts {
   telemetry: Telemetry
 }
 
+/** A repeat under this name does nothing. */
+interface Once {
+  name: string
+  request?: unknown
+}
+
 const THE_TASK = { description: 'The task.', json: taskSchema }
 
-const actorOf = ({ name }: Caller): string => `user:${name}`
+export const actorOf = ({ name }: Caller): string => `user:${name}`
 
-const onceFor = (
-  caller: Caller,
-  key: string | undefined,
-  request: unknown,
-): { name: string; request: unknown } | undefined =>
+export const onceFor = (caller: Caller, key: string | undefined, request: unknown): Once | undefined =>
   key === undefined ? undefined : { name: canonical([caller.name, key]), request }
 
-export const createTask = ({ store, config, telemetry }: Parts): Route =>
+/** Starts a task, or continues the one with that `key`, for a request or a webhook. */
+export function submitAs(
+  { store, config, telemetry }: Parts,
+  caller: Caller,
+  task: z.output<typeof newTask>,
+  traceHeaders: Parameters<Telemetry['newTrace']>[0],
+  once?: Once,
+): Promise<{ state: State; created: boolean }> {
+  const { group = caller.name, metadata = {} } = task
+  const [agent, trace] = [admit(config, caller, task), telemetry.newTrace(traceHeaders)]
+  return store.tasks.submit(
+    { ...task, agent, owner: caller.name, group, metadata, trace },
+    { actor: actorOf(caller), once },
+  )
+}
+
+export function signalAs(
+  { store }: Parts,
+  caller: Caller,
+  id: string,
+  { name, result }: { name: string; result: unknown },
+  once?: Once,
+): Promise<State> {
+  const signal = { name, result: valueText(result) }
+  return store.tasks.apply(id, (state, now) => sendSignal(state, signal, now), { actor: actorOf(caller), once })
+}
+
+export const createTask = (parts: Parts): Route =>
   route({
     id: 'createTask',
     method: 'post',
@@ -51,18 +82,9 @@ export const createTask = ({ store, config, telemetry }: Parts): Route =>
     },
     problems: { 403: "The key is not on the agent's `access` list." },
     async handle({ caller, query, headers, body, signal }) {
-      const { state, created } = await store.tasks.submit(
-        {
-          ...body,
-          agent: admit(config, caller, body),
-          owner: caller.name,
-          group: body.group ?? caller.name,
-          metadata: body.metadata ?? {},
-          trace: telemetry.newTrace(headers),
-        },
-        { actor: actorOf(caller), once: onceFor(caller, headers['idempotency-key'], ['create', body]) },
-      )
-      return { status: created ? 201 : 200, body: await waitForHalt(store, taskOf(state), query.wait, signal) }
+      const once = onceFor(caller, headers['idempotency-key'], ['create', body])
+      const { state, created } = await submitAs(parts, caller, body, headers, once)
+      return { status: created ? 201 : 200, body: await waitForHalt(parts.store, taskOf(state), query.wait, signal) }
     },
   })
 
@@ -118,7 +140,7 @@ export const messageTask = ({ store, telemetry }: Parts): Route =>
     },
   })
 
-export const signalTask = ({ store }: Parts): Route =>
+export const signalTask = (parts: Parts): Route =>
   route({
     id: 'sendSignal',
     method: 'post',
@@ -129,11 +151,8 @@ export const signalTask = ({ store }: Parts): Route =>
     answers: { 200: THE_TASK },
     problems: { 403: NOT_OWNER, 409: 'The task rests, or the wait has timed out.' },
     async handle({ caller, params: { id, name }, body }) {
-      await assertWritable(store, caller, id)
-      const result = typeof body.result === 'string' ? body.result : JSON.stringify(body.result)
-      const actor = actorOf(caller)
-      const state = await store.tasks.apply(id, (current, now) => sendSignal(current, { name, result }, now), { actor })
-      return { body: taskOf(state) }
+      await assertWritable(parts.store, caller, id)
+      return { body: taskOf(await signalAs(parts, caller, id, { name, result: body.result })) }
     },
   })
 
@@ -164,7 +183,7 @@ export const deleteTask = ({ store }: Parts): Route =>
     problems: { 403: NOT_OWNER, 409: 'The task does not rest. Cancel it first.' },
     async handle({ caller, params: { id } }) {
       await assertWritable(store, caller, id)
-      await store.tasks.remove(id)
+      await store.removal.remove(id)
       return { status: 204 }
     },
   })

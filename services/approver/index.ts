@@ -1,4 +1,6 @@
 export { startApprover } from './approver.ts'
+export { noticeChores } from './notices/notice.ts'
+export { deliveryRoutes } from './notices/routes.ts'
 export { approvalRoutes } from './routes.ts'
 
 /** Slack's packages are loaded only where Slack is configured. */

@@ -1,15 +1,20 @@
 // A step's model call.
 import { type Action, messagesOf, recordFailure, recordReply, requestTokens } from '#libs/loop'
+import type { Model } from '#libs/model'
 import type { Calls } from './calls.ts'
 import type { Job } from './job.ts'
 
 /** Text is passed on in pieces this far apart, not token by token. */
 const DELTA_MS = 20
 
-export async function ask(job: Job, calls: Calls, action: Extract<Action, { type: 'ask' }>): Promise<void> {
+export async function ask(
+  job: Job,
+  calls: Calls,
+  model: Model,
+  action: Extract<Action, { type: 'ask' }>,
+): Promise<void> {
   const { agent, journal, stops, telemetry } = job
   const from = journal.state
-  const model = agent.models[action.model] ?? agent.models[0]
   const text = relayText(job)
   const ahead = calls.readAhead()
   const began = performance.now()

@@ -139,8 +139,10 @@ export class Calls {
     const { journal, delivery, stops } = this.#job
     // The same attempt in the log is no proof: it may be another worker's.
     if (!(await journal.land())) return
+    const isDurable = await journal.confirm(stops.rest)
     // The commit was fenced by the lease, but the process may have been frozen since, or the turn ended.
-    const mayStart = delivery.holdsLease() && !stops.changes.aborted && openCalls(journal.state)[0]?.id === attempt.call
+    const mayStart =
+      isDurable && delivery.holdsLease() && !stops.changes.aborted && openCalls(journal.state)[0]?.id === attempt.call
     // What is safe to repeat is left running in the log, for the next job to start with the same key.
     if (!mayStart && attempt.effect !== 'write') return
     const ended: Ended = mayStart ? await this.#start(attempt, stops.changes) : { outcome: NOT_STARTED, ms: 0 }

@@ -17,6 +17,7 @@ export interface Workplace {
 /** What the parts of one step share. */
 export interface Job extends Workplace {
   delivery: Delivery
+  /** With the tools that the task has. That is settled when the turn begins. */
   agent: Agent
   journal: Journal
   stops: Stops

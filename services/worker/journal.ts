@@ -1,4 +1,5 @@
 // A job's view of its task. Facts are staged and committed together, so that a quick step is one commit.
+import { setTimeout as sleep } from 'node:timers/promises'
 import { advance, type Fact, type State, type TaskEvent } from '#libs/loop'
 import type { Delivery, Head, Store } from '#libs/store'
 
@@ -9,6 +10,7 @@ type Redo = (state: State, now: number) => Fact[]
 
 /** How long staged facts wait for work that may let them share its commit. */
 const STAGE_MS = 5
+const CONFIRM_AGAIN_MS = 200
 
 export class Journal {
   /** With what is staged. */
@@ -59,6 +61,16 @@ export class Journal {
   /** Commits what is staged. False if the decisions were dropped; another's events may follow them either way. */
   land(): Promise<boolean> {
     return this.#commit(this.#delivery.lease)
+  }
+
+  /** Waits until what is committed is as durable as was asked for. False if `signal` aborts first. */
+  async confirm(signal: AbortSignal): Promise<boolean> {
+    for (;;) {
+      const confirmation = await this.#store.confirm(this.#head)
+      if (confirmation === 'lost') throw new Dismissed()
+      if (confirmation === 'confirmed' || signal.aborted) return confirmation === 'confirmed'
+      await sleep(CONFIRM_AGAIN_MS)
+    }
   }
 
   /** Commits a change's result. It needs no lease: the truth about a write is worth having from anyone. */

@@ -1,20 +1,12 @@
 // The interpreter: ask `next`, do it, and go on until the step is over.
-import {
-  type Action,
-  approvalFrom,
-  beginTurn,
-  endTurn,
-  gatesOfTurn,
-  next,
-  oldestFirst,
-  openCalls,
-  timeLeftMs,
-} from '#libs/loop'
-import { errorText } from '#libs/tools'
+import { type Action, modelsFor, next, openCalls, REFLECTION_CHECK, timeLeftMs } from '#libs/loop'
+import type { Model } from '#libs/model'
 import { ask } from './ask.ts'
+import { begin } from './begin.ts'
 import { Calls } from './calls.ts'
-import { summarise } from './consult.ts'
-import { contextOf, type Job } from './job.ts'
+import { check } from './check.ts'
+import { summarise, throttled } from './consult.ts'
+import type { Job } from './job.ts'
 
 const MAX_TIMER_MS = 2 ** 31 - 1
 
@@ -38,16 +30,28 @@ export class Step {
     this.#isLeaving = true
   }
 
-  /** Whether the task needs another job at once. */
-  async run(): Promise<boolean> {
-    const { agent, journal, stops } = this.#job
+  /** When the task needs another job, if its log does not say: at once, or once its model has room. */
+  async run(): Promise<'again' | number | undefined> {
+    const { journal, stops, store } = this.#job
+    const newTaskId = (): string => store.family.newChildId(journal.state.origin.id)
     try {
       for (;;) {
         this.#watchClock()
+        this.#job.agent = this.#job.agent.forTask(journal.state)
         const now = Math.max(journal.now(), this.#timeUpAt)
-        const action = next(journal.state, agent.policy, { now, job: journal.job, assessed: this.#calls.assessed })
-        if (action.type !== 'wait' && !this.#isForAnotherJob(action)) await this.#perform(action)
-        else if (await journal.flush()) return action.type !== 'wait'
+        const moment = { now, job: journal.job, assessed: this.#calls.assessed, newTaskId }
+        const action = next(journal.state, this.#job.agent.policy, moment)
+        if (action.type === 'wait' || this.#isForAnotherJob(action)) {
+          if (await journal.flush()) return action.type === 'wait' ? undefined : 'again'
+          continue
+        }
+        // Slow work is done on the committed state, so that it is neither lost nor done for a turn that is over.
+        const isSlow = action.type === 'ask' || action.type === 'check' || action.type === 'summarise'
+        if (isSlow && !(await journal.flush())) continue
+        const model = this.#modelFor(action)
+        const later = model && (await throttled(this.#job, model))
+        if (later) return later
+        await this.#perform(action, model)
       }
     } finally {
       clearTimeout(this.#timer)
@@ -62,17 +66,23 @@ export class Step {
     return this.#hasAsked && (type === 'ask' || type === 'summarise')
   }
 
-  async #perform(action: Exclude<Action, { type: 'wait' }>): Promise<unknown> {
+  #modelFor(action: Action): Model | undefined {
+    const { agent, journal } = this.#job
+    if (action.type === 'ask') return modelsFor(journal.state, agent)[action.model]
+    if (action.type === 'summarise') return agent.summarizer
+    return action.type === 'check' && action.name === REFLECTION_CHECK ? agent.critic?.model : undefined
+  }
+
+  async #perform(action: Exclude<Action, { type: 'wait' }>, model = this.#job.agent.models[0]): Promise<unknown> {
     const { journal } = this.#job
     switch (action.type) {
       case 'record':
         return journal.stage(action.facts)
       case 'begin':
-        return this.#begin()
+        return begin(this.#job)
       case 'ask':
-        if (!(await journal.flush())) return undefined
         this.#hasAsked = true
-        return ask(this.#job, this.#calls, action)
+        return ask(this.#job, this.#calls, model, action)
       case 'assess':
         return journal.during(Promise.all(action.requests.map((request) => this.#calls.assess(request))))
       case 'run':
@@ -80,44 +90,10 @@ export class Step {
       case 'reconcile':
         return this.#calls.reconcile(action)
       case 'check':
-        return (await journal.flush()) && this.#check(action.name)
+        return check(this.#job, action.name)
       case 'summarise':
-        return (await journal.flush()) && summarise(this.#job, action.compaction)
+        return summarise(this.#job, action.compaction)
     }
-  }
-
-  async #begin(): Promise<void> {
-    const { agent, journal, stops } = this.#job
-    const { number } = journal.state.turn
-    try {
-      const instructions = journal.state.conversation.system
-        ? undefined
-        : await agent.instructions(contextOf(this.#job))
-      journal.keep((state) => (state.turn.number === number ? beginTurn(state, agent.policy.limits, instructions) : []))
-    } catch (error) {
-      if (!stops.rest.aborted) journal.stage(endTurn(journal.state, 'failed', 'model_error', errorText(error)))
-    }
-  }
-
-  async #check(name: string): Promise<void> {
-    const { agent, journal, stops } = this.#job
-    const { origin, turn } = journal.state
-    const began = performance.now()
-    const result = await agent.check(name, {
-      ...contextOf(this.#job),
-      output: turn.answer?.output ?? '',
-      result: turn.answer?.result,
-      calls: oldestFirst(turn.finished).map(({ call, tool, args, status, result }) => ({
-        call,
-        tool,
-        args,
-        status,
-        result,
-      })),
-      approvals: gatesOfTurn(journal.state).map((gate) => approvalFrom(origin, gate)),
-    })
-    if (!stops.rest.aborted)
-      journal.stage([{ type: 'check.ran', ...result, ms: Math.round(performance.now() - began) }])
   }
 
   #watchClock(): void {

@@ -6,6 +6,7 @@ import type { Config } from '#libs/config'
 import { decline, type State, stepDueAt } from '#libs/loop'
 import { type Delivery, type Handler, NewerFormat, type Store } from '#libs/store'
 import type { Telemetry } from '#libs/telemetry'
+import type { Extension } from '#libs/tools'
 import { Stops, type Workplace } from './job.ts'
 import { Dismissed, Journal } from './journal.ts'
 import { Step } from './step.ts'
@@ -17,6 +18,7 @@ export interface Worker {
 
 /** A step that has lost this many workers may be what kills them, so it takes no other step down with it. */
 const ISOLATE_AT = 2
+const PURGE = 'purge/'
 const HAND_BACK_MS = { least: 500, most: 10_000 }
 /** For stopped steps to say so in their logs. */
 const LAST_WORD_MS = 1500
@@ -67,10 +69,11 @@ export function startWorker(options: {
     const step = new Step({ ...workplace, delivery, agent, journal, stops })
     if (isStopping) step.leave()
     steps.set(step, stops)
-    return (await step.run().finally(() => steps.delete(step))) ? 'again' : undefined
+    return step.run().finally(() => steps.delete(step))
   }
 
   const handle: Handler = async (delivery) => {
+    if (delivery.name.startsWith(PURGE)) return purge(options, delivery.name.slice(PURGE.length))
     const stops = new Stops()
     let journal: Journal | undefined
     delivery.signal.addEventListener('abort', () => stops.spareChanges('The lease was lost.'))
@@ -113,8 +116,21 @@ export function startWorker(options: {
       await Promise.race([drained, new Promise((resolve) => deadline.addEventListener('abort', resolve))])
       for (const stops of steps.values()) stops.all('The worker is shutting down.')
       await Promise.race([drained, sleep(LAST_WORD_MS, undefined, { ref: false })])
+      await Promise.allSettled(extensionsIn(config).map(async (extension) => extension.close?.()))
     },
   }
+}
+
+const extensionsIn = ({ agents }: Config): Extension[] => [...agents.values()].flatMap(({ extensions }) => extensions)
+
+/** Removes what a deleted task's tools kept outside Redis. */
+async function purge({ config, telemetry }: { config: Config; telemetry: Telemetry }, task: string): Promise<'done'> {
+  for (const extension of extensionsIn(config)) {
+    await extension
+      .purge?.(task)
+      .catch((err: unknown) => telemetry.log.error({ err, task }, `its ${extension.name} could not be removed`))
+  }
+  return 'done'
 }
 
 /** Another worker may have the agent, as in a rolling deploy. The longer none has, the less often it is offered. */

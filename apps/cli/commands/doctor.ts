@@ -71,9 +71,7 @@ async function examineRedis(url: string | undefined): Promise<Finding[]> {
 }
 
 function modelsOf({ agents }: Config): Model[] {
-  const all = [...agents.values()].flatMap(({ models, summarizer, condenser }) =>
-    [...models, summarizer, condenser ?? []].flat(),
-  )
+  const all = [...agents.values()].flatMap(({ allModels }) => allModels)
   return [...new Map(all.map((model) => [model.identity, model])).values()]
 }
 

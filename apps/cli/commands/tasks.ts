@@ -76,5 +76,18 @@ export async function send(
   await watch(client, id, { json, full, after: before.seq })
 }
 
+export async function fork(
+  id: string,
+  words: string[],
+  { at, follow, json, full }: Output & { at?: number; follow?: boolean },
+): Promise<void> {
+  const client = connect()
+  const input = words.length > 0 ? await inputOf(words) : undefined
+  const task = await client.forkTask(id, { at: at ?? (await client.getTask(id)).seq, input })
+  if (!follow) return report(task, json)
+  if (!json) print(heading(task))
+  await watch(client, task.id, { json, full, after: task.forkedFrom?.at })
+}
+
 export const cancel = async (id: string, { json }: Output): Promise<void> =>
   report(await connect().cancelTask(id), json)

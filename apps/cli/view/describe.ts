@@ -104,6 +104,14 @@ export function remarkOn(event: PublicEvent, tool: string): [Style, string] | un
         ? ['yellow', `${event.model} failed, and is tried again in ${pause}. ${event.error}`]
         : ['red', `${event.model} failed. ${event.error}`]
     }
+    case 'task.forked':
+      return ['cyan', `Forked here from ${event.from}.`]
+    case 'plan.updated':
+      return ['cyan', `Plan: ${event.steps.map(({ title, status }) => `${title} (${status})`).join('; ')}`]
+    case 'child.started':
+      return ['dim', `The agent ${event.agent} took it up as ${event.task}.`]
+    case 'child.updated':
+      return event.status === 'awaiting_approval' ? ['yellow', `${event.task} waits for an approval.`] : undefined
     case 'loop.nudged':
       return ['dim', `Pawl told the model: ${event.text}`]
     case 'check.ran':

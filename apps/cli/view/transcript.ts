@@ -59,6 +59,7 @@ export class Transcript {
     if (event.turn > this.#turn.number) {
       this.#turn = { number: event.turn, began: Date.parse(event.at), steps: 0, spent: [], said: '', wasCut: false }
     }
+    if (event.type === 'task.forked') Object.assign(this.#turn, { began: Date.parse(event.at), spent: [] })
     if ('usage' in event && event.usage) this.#turn.spent.push(event.usage)
     if (['model.replied', 'model.failed', 'step.recovered', 'turn.ended'].includes(event.type)) this.#streamed.text = ''
 

@@ -1,0 +1,111 @@
+// Delegation. The parent's log says which children there should be, and how each has ended.
+import type { Moment } from './action.ts'
+import { timeLeftMs } from './clock.ts'
+import type { Attempt, EventOf, Fact, Limits } from './events.ts'
+import { sha256 } from './fingerprint.ts'
+import { withResult, withSuccess } from './ledger.ts'
+import { fail, succeed } from './results.ts'
+import { type Call, type Child, callById, isResting, type State } from './state.ts'
+import { headAndTail } from './text.ts'
+import { withCall, withSpending } from './update.ts'
+import type { Standing } from './views.ts'
+
+export const DELEGATE_TOOL = 'delegate'
+export const CHILDREN_AT_ONCE = 10
+const MAX_REPORT_BYTES = 64 * 1024
+
+/** What is left of the turn's budget is shared out evenly, so children that run together cannot overspend it. */
+export function startChildren(state: State, limits: Limits, attempts: readonly Attempt[], moment: Moment): Fact[] {
+  const { inputTokens, outputTokens, costUsd } = state.turn.usage
+  const share: Partial<Limits> = {
+    tokens: Math.max(1, Math.floor((limits.tokens - inputTokens - outputTokens) / attempts.length)),
+    costUsd: limits.costUsd === undefined ? undefined : (limits.costUsd - costUsd) / attempts.length,
+    seconds: Math.ceil(timeLeftMs(state.turn, limits, moment) / 1000),
+  }
+  return attempts.flatMap((attempt): Fact[] => [
+    { type: 'tool.started', ...attempt },
+    {
+      type: 'child.started',
+      call: attempt.call,
+      task: moment.newTaskId(),
+      agent: attempt.args.agent as string,
+      limits: share,
+    },
+  ])
+}
+
+export function foldChild(state: State, event: EventOf<'child.started' | 'child.updated'>): State {
+  if (event.type === 'child.started') {
+    const { call, task, agent, limits } = event
+    const attempt = callById(state, call)?.attempt
+    if (!attempt) return state
+    // Done from now on, whatever becomes of it: a second child would not know what the first has changed.
+    const ledger = withSuccess(state.ledger, attempt, `The task ${task} was started for it, and has not reported.`)
+    const children = [
+      ...state.children,
+      { task, agent, attempt, limits, trace: state.turn.trace, status: 'running' as const },
+    ]
+    return withCall({ ...state, ledger, children }, call, { phase: 'waiting' })
+  }
+  const { task, status, reason, report, usage } = event
+  const child = state.children.find((each) => each.task === task)
+  if (!child) return state
+  const children = state.children.map((each) => (each === child ? { ...child, status, reason, report } : each))
+  const ledger = report ? withResult(state.ledger, child.attempt, headAndTail(report, 4000)) : state.ledger
+  return withSpending({ ...state, children, ledger }, usage)
+}
+
+/** The call's result, now that its child rests. */
+export function childResult(call: Call, { status, reason, report = '' }: Child, maxTokens: number): Fact {
+  if (status === 'completed') return succeed(call, report, maxTokens)
+  const suggestion = 'Do not delegate the same again. Go on from what it reports, or tell the user.'
+  return fail(call, reason === 'denied' ? 'denied' : 'error', { reason: report, suggestion })
+}
+
+/** Those whose end the parent has not yet logged. */
+export const unsettledChildren = (state: State): Child[] => state.children.filter(({ status }) => !isResting(status))
+
+/** False once the parent's turn has ended without it. */
+export const isAwaited = (state: State, { attempt }: Child): boolean =>
+  callById(state, attempt.call)?.phase === 'waiting'
+
+/** A child sees only its input. It has the parent's owner and metadata, and its turn is part of the parent's trace. */
+export function createChild({ origin, submitters }: State, { task, agent, attempt, limits, trace }: Child): Fact {
+  const { id: parent, owner, group, metadata } = origin
+  const spans = { spanId: sha256(task).slice(0, 16), parentSpanId: trace.spanId }
+  const input = attempt.args.input as string
+  return {
+    type: 'task.created',
+    id: task,
+    agent,
+    input,
+    owner,
+    group,
+    parent,
+    metadata,
+    limits,
+    submitters,
+    trace: { ...trace, ...spans },
+  }
+}
+
+/** Logs what the parent needs to know of a child: that it rests, or whether it waits for a person. */
+export function hearFromChild(state: State, task: string, { status, reason, output, result, usage }: Standing): Fact[] {
+  const child = unsettledChildren(state).find((each) => each.task === task)
+  if (!child) return []
+  if (isResting(status)) {
+    const ending = { status, reason: reason ?? undefined, output, result: result ?? undefined }
+    return [
+      {
+        type: 'child.updated',
+        task,
+        status,
+        reason,
+        usage,
+        report: headAndTail(JSON.stringify(ending), MAX_REPORT_BYTES),
+      },
+    ]
+  }
+  const known = status === 'awaiting_approval' ? status : 'running'
+  return known === child.status ? [] : [{ type: 'child.updated', task, status: known }]
+}

@@ -1,0 +1,119 @@
+// PAWL_DURABILITY: waiting until a commit is on disk, or on a replica.
+import slotOf from 'cluster-key-slot'
+import { Cluster, type Redis } from 'ioredis'
+import { SetupError } from '#libs/loop'
+import { type Connection, primariesOf, ready } from './connection.ts'
+import type { Context } from './context.ts'
+import { commitOf } from './format.ts'
+import type { Shard } from './keys.ts'
+import type { Head } from './log.ts'
+
+/** `lost`: a failover has dropped the commit. */
+export type Confirmation = 'confirmed' | 'unconfirmed' | 'lost'
+export type Confirm = (head: Head) => Promise<Confirmation>
+
+type Wait = readonly [command: string, ...args: number[]]
+
+const WAIT_MS = 2000
+const WAITS = { disk: ['WAITAOF', 1, 0, WAIT_MS], replica: ['WAIT', 1, WAIT_MS] } as const
+
+export async function confirmer({ durability, redis, keys }: Context): Promise<{ confirm: Confirm; close(): void }> {
+  const wait =
+    durability && (durability === 'replica' || (await needsWaitForDisk(redis))) ? WAITS[durability] : undefined
+  const barriers = wait ? keys.shards.map((shard) => new Barrier(redis, shard, wait)) : []
+  return {
+    confirm: async (head) => barriers[keys.shardOf(head.state.origin.id)?.index ?? -1]?.confirm(head) ?? 'confirmed',
+    close() {
+      for (const barrier of barriers) barrier.close()
+    },
+  }
+}
+
+async function needsWaitForDisk(redis: Connection): Promise<boolean> {
+  const each = primariesOf(redis).map(async (server) => {
+    const settings = (await server.config('GET', 'append*').catch(() => [])) as string[]
+    const setting = (name: string): string | undefined => settings[settings.indexOf(name) + 1]
+    // Such a server answers only once the write is on disk.
+    if (setting('appendonly') === 'yes' && setting('appendfsync') === 'always') return false
+    await server.call('WAITAOF', 1, 0, 1).catch(() => {
+      throw new SetupError(
+        'PAWL_DURABILITY=disk needs appendonly yes, and either appendfsync always or Redis 7.2 or later.',
+      )
+    })
+    return true
+  })
+  return (await Promise.all(each)).includes(true)
+}
+
+/**
+ * A wait blocks its connection and covers that connection's last write. So a shard has a connection for waiting, on
+ * which one small write and one wait confirm all the commits made before them.
+ */
+class Barrier {
+  readonly #redis: Connection
+  readonly #shard: Shard
+  readonly #wait: Wait
+  #server?: Redis
+  #last: Promise<unknown> = Promise.resolve()
+  #next?: { heads: Head[]; answers: Promise<Confirmation[]> }
+
+  constructor(redis: Connection, shard: Shard, wait: Wait) {
+    this.#redis = redis
+    this.#shard = shard
+    this.#wait = wait
+  }
+
+  async confirm(head: Head): Promise<Confirmation> {
+    if (!this.#next) {
+      const heads: Head[] = []
+      const answers = this.#last.then(() => {
+        this.#next = undefined
+        return this.#pass(heads).catch(() => (this.close(), []))
+      })
+      this.#next = { heads, answers }
+      this.#last = answers
+    }
+    const { heads, answers } = this.#next
+    const at = heads.push(head) - 1
+    return (await answers)[at] ?? 'unconfirmed'
+  }
+
+  close(): void {
+    this.#server?.disconnect()
+    this.#server = undefined
+  }
+
+  async #pass(heads: readonly Head[]): Promise<Confirmation[]> {
+    const shard = this.#shard
+    this.#server ??= await ready(
+      this.#primary().duplicate({ lazyConnect: false, enableOfflineQueue: false, retryStrategy: null }),
+    )
+    const pipeline = this.#server.pipeline()
+    // After a failover this may be another server than took the commits, so each is looked for.
+    for (const { state } of heads) pipeline.lindex(shard.log(state.origin.id), state.seq - 1)
+    const [command, ...args] = this.#wait
+    const replies =
+      (await pipeline
+        .set(shard.key('barrier'), '')
+        .call(command, ...args)
+        .exec()) ?? []
+    const values = replies.map(([error, value]) => {
+      if (error) throw error
+      return value
+    })
+    const isKept = Number([values.at(-1)].flat()[0]) >= 1
+    return heads.map(({ commit }, at) => {
+      const entry = values[at]
+      if (typeof entry !== 'string' || commitOf(entry) !== commit) return 'lost'
+      return isKept ? 'confirmed' : 'unconfirmed'
+    })
+  }
+
+  #primary(): Redis {
+    if (!(this.#redis instanceof Cluster)) return this.#redis
+    const [address] = this.#redis.slots[slotOf(this.#shard.prefix)] ?? []
+    const server = primariesOf(this.#redis).find(({ options }) => `${options.host}:${options.port}` === address)
+    if (!server) throw new Error('The shard has no primary.')
+    return server
+  }
+}

@@ -1,0 +1,71 @@
+// Deleting tasks: on request, and when they have rested past their retention.
+import { Refusal, type State, statusOf } from '#libs/loop'
+import { reaching } from './connection.ts'
+import type { Context } from './context.ts'
+import type { Family } from './family.ts'
+import type { Shard } from './keys.ts'
+import type { Log } from './log.ts'
+import { contended, MAX_CONFLICTS, notFound } from './refusals.ts'
+
+const RETIRE_BATCH = 100
+
+export class Removal {
+  readonly #context: Context
+  readonly #log: Log
+  readonly #family: Family
+
+  constructor(context: Context, log: Log, family: Family) {
+    this.#context = context
+    this.#log = log
+    this.#family = family
+  }
+
+  /** Removes a task and its children, all of which must have rested since `restingSince`. */
+  async remove(id: string, restingSince = Infinity): Promise<void> {
+    const { keys, redis } = this.#context
+    // A child that its parent has not heard from would be created again.
+    await this.#family.align(id)
+    const { state } = (await this.#log.read(id)) ?? {}
+    if (!state) throw notFound()
+    assertResting(state, restingSince)
+    const children = await reaching(redis.zrange((keys.shardOf(id) as Shard).tasksBy('parent', id), 0, '-1'))
+    for (const child of children) assertResting((await this.#log.read(child))?.state)
+    // The parent goes last, so that a removal which is cut short can be finished.
+    for (const child of children) await this.#erase(child, Infinity)
+    await this.#erase(id, restingSince)
+  }
+
+  /** Removes the tasks that have rested since `restingSince`. Any number of processes may do so at once. */
+  async retire(restingSince: number, signal: AbortSignal): Promise<void> {
+    const { keys, redis } = this.#context
+    for (const { resting } of keys.shards) {
+      for (let spared = 0, isMore = true; isMore && !signal.aborted; ) {
+        const ids = await reaching(redis.zrangebyscore(resting, '-inf', restingSince, 'LIMIT', spared, RETIRE_BATCH))
+        for (const id of ids) {
+          await this.remove(id, restingSince).catch((error: unknown) => {
+            if (!(error instanceof Refusal)) throw error
+            spared++
+          })
+        }
+        isMore = ids.length === RETIRE_BATCH
+      }
+    }
+  }
+
+  async #erase(id: string, restingSince: number): Promise<void> {
+    for (let tries = 0; tries < MAX_CONFLICTS; tries++) {
+      const head = await this.#log.read(id)
+      assertResting(head?.state, restingSince)
+      if (!head || (await this.#log.erase(head))) return
+    }
+    throw contended()
+  }
+}
+
+function assertResting(state: State | undefined, since = Infinity): void {
+  if (!state || (state.turn.ending && state.updatedAt <= since)) return
+  throw new Refusal(
+    'conflict',
+    `The task ${state.origin.id} is ${statusOf(state)}. Cancel it, or let it rest, before deleting it.`,
+  )
+}

@@ -1,0 +1,15 @@
+import { randomUUID } from 'node:crypto'
+import { sha256 } from '#libs/loop'
+import { patiently } from './connection.ts'
+import type { Context } from './context.ts'
+
+/** Counts a request against a limit that all processes share. If the minute is full it gives a time to ask again. */
+export type Throttle = (name: string, perMinute: number) => Promise<number | undefined>
+
+export function throttleOf({ keys, script }: Context): Throttle {
+  return async (name, perMinute) => {
+    const key = keys.pick(name).key(`rate:${sha256(name).slice(0, 16)}`)
+    const args = [perMinute, randomUUID()]
+    return (await patiently(() => script('throttle', [key, `${key}:next`], args))) || undefined
+  }
+}

@@ -1,0 +1,63 @@
+// Every API process keeps every schedule. They need no leader, since a tick's task can be created only once.
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Schedule } from '#libs/config'
+import { canonical } from '#libs/loop'
+import type { Parts } from './tasks.ts'
+
+const MAKE_UP_MS = 3_600_000
+const MARK_LASTS_MS = 30 * 86_400_000
+/** A long timer would miss a change of the clock, or a machine's sleep. */
+const MAX_SLEEP_MS = 60_000
+const RETRY_MS = 1000
+
+export function startSchedules(parts: Parts): { stop(): Promise<void> } {
+  const stopping = new AbortController()
+  const kept = [...parts.config.schedules].map(([name, schedule]) => keep(parts, name, schedule, stopping.signal))
+  return {
+    async stop() {
+      stopping.abort()
+      await Promise.all(kept)
+    },
+  }
+}
+
+/** Of the ticks that pass while a task cannot be created, only the latest is made up. */
+async function keep(parts: Parts, name: string, schedule: Schedule, stopped: AbortSignal): Promise<void> {
+  const { store, telemetry } = parts
+  const startedAt = store.now()
+  // The mark says that this very rule was in force, and up to when its ticks were dealt with.
+  const [mark, rule] = [`schedule:${name}`, `${canonical([schedule.cron, schedule.timezone])} `]
+  async function resume(): Promise<number> {
+    const left = await store.marks.get(mark)
+    return left?.startsWith(rule) ? Math.max(Number(left.slice(rule.length)), startedAt - MAKE_UP_MS) : startedAt
+  }
+
+  let doneUntil: number | undefined
+  let isFailing = false
+  while (!stopped.aborted) {
+    let pauseMs = RETRY_MS
+    try {
+      doneUntil ??= await resume()
+      const now = Math.max(Math.floor(store.now()), doneUntil)
+      if (schedule.next(doneUntil) <= now) await fire(parts, name, schedule, schedule.latest(now))
+      doneUntil = now
+      await store.marks.set(mark, `${rule}${now}`, MARK_LASTS_MS)
+      pauseMs = Math.min(schedule.next(now) - store.now(), MAX_SLEEP_MS)
+      isFailing = false
+    } catch (err) {
+      if (!isFailing) telemetry.log.warn({ err, schedule: name }, 'a schedule is held up, and keeps trying')
+      isFailing = true
+    }
+    await sleep(Math.max(1, pauseMs), undefined, { signal: stopped }).catch(() => undefined)
+  }
+}
+
+async function fire({ store, telemetry }: Parts, name: string, schedule: Schedule, tick: number): Promise<void> {
+  const { agent, input, slack } = schedule
+  const owner = `schedule:${name}`
+  const metadata = { schedule: name, tick: new Date(tick).toISOString() }
+  await store.tasks.submit(
+    { agent, input, slack, owner, group: owner, metadata, trace: telemetry.newTrace() },
+    { actor: 'system', once: { name: canonical(['schedule', name, tick]) } },
+  )
+}
