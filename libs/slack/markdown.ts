@@ -5,6 +5,8 @@ import { escapeText } from './text.ts'
 
 const MAX_LINK_CHARS = 2000
 const MAX_COLUMN_CHARS = 40
+/** The parser drops whatever follows a nesting of 100, so text that comes near is shown as it was written. */
+const MAX_NESTING = 50
 const MARKS: Readonly<Record<string, string>> = { strong: '*', em: '_', s: '~' }
 
 let parser: Promise<MarkdownIt> | undefined
@@ -20,7 +22,8 @@ async function loadParser(): Promise<MarkdownIt> {
 /** The texts of the messages that it takes, each within Slack's limit. */
 export async function renderMarkdown(markdown: string): Promise<string[]> {
   parser ??= loadParser()
-  return pack(linesOf((await parser).parse(markdown, {})))
+  const tokens = (await parser).parse(markdown, {})
+  return pack(tokens.some(({ level }) => level > MAX_NESTING) ? codeLines(markdown) : linesOf(tokens))
 }
 
 function link(address: string, label: string): string {

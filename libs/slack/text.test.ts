@@ -51,7 +51,7 @@ test('any Markdown fits, keeps its words, and mentions nobody', async () => {
       expect(message.isWellFormed()).toBe(true)
       expect(message.replace(/<https:[^<>]*>|&(amp|lt|gt);/g, '')).not.toMatch(/[<&]/)
     }
-    expect(messages.join()).toMatch(/^first.*last/s)
+    expect(messages.join()).toMatch(/first.*last/s)
   })
   await fc.assert(property, { seed: 1, numRuns: 100 })
 })
