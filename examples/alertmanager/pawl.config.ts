@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto'
+import { defineConfig, type WebhookAction, z } from 'pawl'
+import { scriptedModel } from './scripted-model.ts'
+import { readRunbook, restartService } from './tools.ts'
+
+const { OPENAI_API_KEY, OPENAI_BASE_URL, MODEL, ALERTMANAGER_TOKEN } = process.env
+
+const pairs = z.record(z.string(), z.string())
+const notification = z.object({
+  groupKey: z.string(),
+  alerts: z.array(z.object({ status: z.string(), startsAt: z.string(), labels: pairs, annotations: pairs })),
+})
+
+const digest = (text: string): string => createHash('sha256').update(text).digest('hex')
+
+/** A group of alerts is one task, which hears of each change in the group. */
+function toTask(payload: unknown): WebhookAction {
+  const { groupKey, alerts } = notification.parse(payload)
+  const lines = alerts.map(({ status, labels, annotations, startsAt }) => {
+    const { alertname, ...where } = labels
+    return `${status}: ${alertname} ${JSON.stringify(where)}, since ${startsAt}. ${annotations.summary ?? ''}`
+  })
+  // Alertmanager sends no id, and repeats itself. The same alerts in the same state are the same news.
+  const states = alerts.map(({ status, labels, startsAt }) => JSON.stringify([status, labels, startsAt]))
+  return { input: lines.join('\n'), key: digest(groupKey), deliveryId: digest([groupKey, ...states.sort()].join()) }
+}
+
+export default defineConfig({
+  agents: {
+    oncall: {
+      model: OPENAI_API_KEY || OPENAI_BASE_URL ? MODEL || 'gpt-5-mini' : await scriptedModel(),
+      instructions: [
+        "You are first on call. Read a firing alert's runbook, and do only what it says.",
+        'If every alert is resolved, do nothing. End with what you did and what a person should look at.',
+      ].join(' '),
+      tools: [readRunbook, restartService],
+      limits: { steps: 8 },
+    },
+  },
+  webhooks: { alertmanager: { agent: 'oncall', verify: 'bearer', secret: ALERTMANAGER_TOKEN, map: toTask } },
+})
