@@ -109,6 +109,7 @@ describe('with cards in threads', () => {
     const [{ id }] = await world.approvals(task)
     await slack.click(await eventually(() => slack.messages.find(({ all }) => all.includes(id))), 'Approve', 'UAPP')
     await slack.whispered('UAPP', /You wrote to this task/)
+    expect((await world.client().getApproval(id)).decisions).toEqual([])
   })
 
   test('a dialog corrects the arguments, and a click on what the card showed before is refused', async () => {

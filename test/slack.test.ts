@@ -155,7 +155,8 @@ describe('with two processes', () => {
 
   test('a failed turn says why, and how to go on', async () => {
     const thread = await slack.say('break', { type: 'message', channel_type: 'im', channel: 'D1' })
-    await slack.shows(thread, /\*Failed\*: the model could not be used.*Reply in this thread/)
+    const { text } = await slack.shows(thread, /\*Failed\*/)
+    expect(text).toBe('*Failed*: the model could not be used (`model_error`). Reply in this thread to go on.')
   })
 
   test('turns go on while Slack is down, and every answer follows, in order', async () => {
