@@ -1,0 +1,161 @@
+// Plans, reflection, delegation and forks, across real processes.
+import { all, beforeAllTests, byInput, calling, createWorld, eventually, forever } from './support/world.ts'
+
+const delegate = (input, agent = 'main') => ['delegate', { agent, input }]
+const plan = (status) => ['update_plan', { steps: [{ title: 'Note it', status }] }]
+const scripts = byInput({
+  pay: [calling('pay'), 'Paid.'],
+  hang: [calling('hang')],
+  spin: ({ step }) => calling(['look', { step }]),
+  nest: ({ tools }) => tools.map(({ name }) => name).join(),
+  'have paid': [calling(delegate('pay')), 'Over.'],
+  'have hang': [calling(delegate('hang')), calling(delegate('hang')), 'Given up.'],
+  'have spin': [calling(delegate('spin')), 'It got stuck.'],
+  'have nest': [calling(delegate('nest', 'lead')), 'Over.'],
+  'all at once': [calling(plan('doing'), delegate('nest')), 'Sloppy.', calling(plan('done')), 'Sloppy.', 'Careful.'],
+  unjudged: () => 'Anything.',
+  branch: ({ step, messages }) =>
+    [calling('note', 'dump'), calling('note', ['read_result', { call: 'c2', offset: 20_000 }])][step] ??
+    `Heard ${messages.findLast(({ role }) => role === 'user').content}.`,
+})
+let world
+
+beforeAllTests(async () => {
+  world = await createWorld({
+    env: { PAWL_LEASE_MS: '10000', PAWL_SHARDS: '3' },
+    script(request) {
+      if (request.model !== 'critic') return scripts(request)
+      const { answer } = JSON.parse(request.messages[1].content)
+      return answer === 'Anything.'
+        ? 'Looks fine to me!'
+        : `\`\`\`json\n${JSON.stringify({ ok: answer === 'Careful.', critique: `It is ${answer}` })}\n\`\`\``
+    },
+    agent: `limits: { steps: 3 }, tools: [
+      remote('pay', { approval: { excludeSubmitter: true } }),
+      remote('note', { approval: false }),
+      ...['hang', 'look', 'dump'].map((name) => remote(name, { effect: 'read' })),
+    ]`,
+    agents: `
+      lead: { model: 'scripted', instructions: 'Lead.', delegates: ['main', 'lead'], ask: true },
+      thorough: {
+        model: 'scripted', instructions: 'Lead.', delegates: ['main'],
+        plan: { model: 'planner' }, reflect: { model: 'critic', criteria: ['It is careful.'] },
+      }`,
+    backend: {
+      pay: () => 'Paid.',
+      note: () => 'Noted.',
+      hang: forever,
+      look: ({ step }) => `Page ${step}.`,
+      dump: () => `${'x'.repeat(20_000)}MIDDLE${'x'.repeat(30_000)}`,
+    },
+  })
+})
+
+const childrenOf = ({ id }) => all(world.client().listTasks({ parent: id }))
+const resultsOf = async (task) => (await world.events(task, 'tool.finished')).map(({ result }) => result)
+
+describe('a child', () => {
+  test("keeps out its parent's submitter, and its denial blocks the parent", async () => {
+    const task = await world.client('lead').createTask({ agent: 'lead', input: 'have paid' }, { wait: 30 })
+    const [approval] = await world.approvals(task)
+    await expect(world.decide(approval, 'approve', {}, 'lead')).rejects.toMatchObject({ status: 403 })
+    await world.decide(approval, 'deny', {}, 'second')
+    expect(await world.settled(task)).toMatchObject({ status: 'blocked', reason: 'denied' })
+    expect(await childrenOf(task)).toMatchObject([{ owner: 'lead', traceId: task.traceId, reason: 'denied' }])
+  })
+
+  test('is cancelled by the time that its parent is, and "go on" does not start it again', async () => {
+    const task = await world.submit('have hang', { agent: 'lead' })
+    await world.called('hang')
+    await expect(world.client().deleteTask(task.id)).rejects.toMatchObject({ status: 409 })
+    await world.client().cancelTask(task.id)
+    expect(await childrenOf(task)).toMatchObject([{ status: 'cancelled' }])
+    expect(await world.reply(task, 'Go on.')).toMatchObject({ output: 'Given up.' })
+    expect([await world.statuses(task), (await childrenOf(task)).length]).toEqual([['error', 'deduplicated'], 1])
+  })
+
+  test('that stops at a brake says so to its parent, and is deleted with it', async () => {
+    const task = await world.run('have spin', { agent: 'lead' })
+    const [child] = await childrenOf(task)
+    expect([task.status, await resultsOf(task)]).toEqual(['completed', [expect.stringMatching(/"error".*step_limit/)]])
+    await world.client().deleteTask(task.id)
+    const traces = () =>
+      world.redis
+        .command('keys', '*')
+        .split('\n')
+        .filter((key) => key.includes(task.id) || key.includes(child.id))
+    await eventually(() => traces().length === 0)
+    await expect(world.client().getTask(child.id)).rejects.toMatchObject({ status: 404 })
+  })
+
+  test('cannot delegate', async () => {
+    const [child] = await childrenOf(await world.run('have nest', { agent: 'lead' }))
+    expect(child.output).toBe('ask_user')
+  })
+
+  test('has its approval shown by pawl show on the parent', async () => {
+    const task = await world.run('have paid', { agent: 'lead' })
+    const [approval] = await world.approvals(task)
+    const show = world.pawl(['show', task.id])
+    await show.exited
+    expect(show.stdout).toContain(`approve ${approval.id}`)
+  })
+})
+
+test('a plan, a child and a critic work in one turn', async () => {
+  const task = await world.run('all at once', { agent: 'thorough' })
+  expect(task).toMatchObject({ status: 'completed', output: 'Careful.', plan: [{ status: 'done' }] })
+  expect((await world.events(task, 'model.replied')).map(({ model }) => model)).toEqual([
+    'planner',
+    ...Array(4).fill('scripted'),
+  ])
+  const checks = (await world.events(task, 'check.ran')).map(({ name, ok }) => `${name} ${ok}`)
+  expect(checks).toEqual(['plan false', 'plan true', 'reflection false', 'plan true', 'reflection true'])
+  expect(world.model.requests.at(-2).messages.at(-1).content).toContain('It is Sloppy.')
+})
+
+test('a critic that gives no verdict passes nothing, and its rounds are bounded and paid for', async () => {
+  const task = await world.run('unjudged', { agent: 'thorough', limits: { checkRounds: 2 } })
+  const spent = [...(await world.events(task, 'model.replied')), ...(await world.events(task, 'model.consulted'))]
+  expect([task.reason, spent.length]).toEqual(['checks_failed', 4])
+  expect(task.usage.outputTokens).toBe(spent.reduce((sum, { usage }) => sum + usage.outputTokens, 0))
+})
+
+describe('a fork', () => {
+  let original
+  const fork = (fields, options) => world.client().forkTask(original.id, fields, { wait: 30, ...options })
+  beforeAll(async () => {
+    original = await world.run('branch', { key: 'one' })
+  })
+
+  test('keeps the writes and the long results of the steps that it shares', async () => {
+    const [, { seq }] = await world.events(original, 'tool.finished')
+    const task = await fork({ at: seq + 1 })
+    expect(task).toMatchObject({ output: 'Heard branch.', key: null, forkedFrom: { task: original.id, at: seq } })
+    expect((await resultsOf(task)).slice(2)).toEqual([
+      expect.stringContaining('deduplicated'),
+      expect.stringMatching(/^MIDDLE/),
+    ])
+    expect([world.calls('note').length, await world.client().getTask(original.id)]).toEqual([1, original])
+  })
+
+  test('of a task that rests rests too, until it is given a message', async () => {
+    expect(await fork({ at: original.seq })).toMatchObject({ status: 'completed', turn: 1, usage: { inputTokens: 0 } })
+    expect(await fork({ at: original.seq, input: 'more' })).toMatchObject({ output: 'Heard more.', turn: 2 })
+  })
+
+  test('is made once for an idempotency key, and only from an event that exists', async () => {
+    const [first, second] = await Promise.all([1, 2].map(() => fork({ at: original.seq }, { idempotencyKey: 'fork' })))
+    expect(second.id).toBe(first.id)
+    await expect(fork({ at: 1000 })).rejects.toMatchObject({
+      status: 422,
+      message: expect.stringContaining(`${original.seq}`),
+    })
+    await expect(world.client('lead').forkTask(original.id, { at: 1 })).rejects.toMatchObject({ status: 403 })
+  })
+
+  test('can be made and followed from the command line', async () => {
+    const command = world.pawl(['fork', original.id, '--follow', 'again'])
+    expect([await command.exited, command.stdout]).toEqual([0, expect.stringMatching(/Forked here[^]*Heard again\./)])
+  })
+})
