@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers'
+import { beforeAllTests } from './support/processes.ts'
 import { calling, createWorld, eventually, forever, listen, secretOf } from './support/world.ts'
 
 const API = new URL('../node_modules/@opentelemetry/api/build/src/index.js', import.meta.url).href
@@ -29,7 +30,11 @@ async function observed({ env, answer = (response) => response.end(), ...options
           .flatMap((scope) => scope.spans)
           .map((span) => ({ ...span, ...valuesOf(resource), ...valuesOf(span) })),
       )
-  const named = (name) => spans().filter((span) => span.name === name)
+  /** The spans of a task's latest turn. */
+  function traceOf({ traceId }) {
+    const own = spans().filter((span) => span.traceId === traceId)
+    return { spans: own, named: (name) => own.filter((span) => span.name === name) }
+  }
   /** Stops every process, so that all there will ever be has arrived. */
   const flush = () =>
     Promise.all(
@@ -38,16 +43,15 @@ async function observed({ env, answer = (response) => response.end(), ...options
         return each.exited
       }),
     )
-  return { world, sent, spans, named, flush }
+  return { world, sent, spans, traceOf, flush }
 }
 
 const valuesOf = ({ attributes }) =>
   Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
 
-function expectOneTree(spans, traceId, caller) {
+function expectOneTree(spans, caller) {
   const ids = spans.map(({ spanId }) => spanId)
   expect(new Set(ids).size).toBe(ids.length)
-  expect(new Set(spans.map((span) => span.traceId))).toEqual(new Set([traceId]))
   const tops = spans.filter(({ parentSpanId }) => !ids.includes(parentSpanId))
   expect(tops.map(({ name, parentSpanId }) => [name, parentSpanId])).toEqual([['invoke_agent main', caller]])
 }
@@ -59,119 +63,184 @@ const linesOf = ({ stdout }) =>
     .split('\n')
     .map((line) => JSON.parse(line))
 
-test("a turn is one tree across services, under the caller's span and above a tool's own", async () => {
-  const { world, spans, named, flush } = await observed({
-    processes: ['api approver', 'worker'],
-    script: [calling(['look', { q: 'PRIVATE' }], 'PRIVATE_tool'), calling('pay'), calling('pay'), 'PRIVATE answer.'],
-    agent: `checks: [{ name: 'paid', run: () => ({ ok: true, evidence: 'PRIVATE' }) }], tools: [
-      remote('pay'),
-      remote('look', { effect: 'read', async run() {
-        const { trace } = (await import('${API}')).default
-        trace.getTracer('tool').startSpan('query').end()
-        throw new Error('PRIVATE')
-      } }),
-    ]`,
-    backend: { pay: () => 'PRIVATE receipt' },
-  })
-  const response = await fetch(`${world.url}/v1/tasks`, {
+/** A script for each input, by its first word. */
+const scripts =
+  (byWord) =>
+  ({ messages, step }) =>
+    byWord[messages.find(({ role }) => role === 'user').content.split(' ')[0]][step]
+
+async function submitTraced({ url }, input) {
+  const response = await fetch(`${url}/v1/tasks`, {
     method: 'POST',
     headers: {
       authorization: `Bearer ${secretOf('admin')}`,
       'content-type': 'application/json',
       traceparent: `00-${TRACE}-${CALLER}-01`,
     },
-    body: JSON.stringify({ input: 'PRIVATE question.' }),
+    body: JSON.stringify({ input }),
   })
-  const task = await response.json()
-  const [approval] = await world.approvals(task)
-  await world.decide(approval, 'approve', { comment: 'PRIVATE' })
-  await world.settled(task, 'completed')
-  await flush()
+  return response.json()
+}
 
-  expectOneTree(spans(), TRACE, CALLER)
-  expect(named('query')).toMatchObject([{ parentSpanId: named('execute_tool look')[0].spanId }])
-  expect(named('execute_tool look')).toMatchObject([{ status: { code: ERROR }, 'error.type': 'tool_error' }])
-  expect(named('execute_tool pay').map((span) => span['pawl.call.status'])).toEqual(['ok', 'deduplicated'])
-  expect(named('approval pay')).toMatchObject([{ 'service.name': 'pawl', 'pawl.approval.status': 'approved' }])
-  expect(named('check paid')).toMatchObject([{ 'service.name': 'pawl-worker', 'gen_ai.conversation.id': task.id }])
-  expect(named('chat scripted').map((span) => span['server.address'])).toEqual(Array(4).fill('127.0.0.1'))
-  expect(named('step')).toHaveLength(5)
-  expect(linesOf(world.processes[1])).toContainEqual(
-    expect.objectContaining({ msg: 'turn.ended', task: task.id, traceId: TRACE }),
-  )
-  expect(JSON.stringify([spans(), world.processes.map(linesOf)])).not.toContain('PRIVATE')
+describe('with services in separate processes', () => {
+  let seen
+  let killed
+  let approved
+  const scraped = {}
+
+  beforeAllTests(async () => {
+    seen = await observed({
+      processes: ['api approver', 'worker'],
+      env: { PAWL_LEASE_MS: '1000' },
+      script: scripts({
+        Wire: [calling('wire'), 'Wired.'],
+        Pay: [calling(['look', { q: 'PRIVATE' }], 'PRIVATE_tool'), calling('pay'), calling('pay'), 'PRIVATE answer.'],
+      }),
+      agent: `checks: [{ name: 'paid', run: () => ({ ok: true, evidence: 'PRIVATE' }) }], tools: [
+        remote('pay'),
+        remote('wire', { approval: false, reconcile: () => ({ happened: true, result: 'wired' }) }),
+        remote('look', { effect: 'read', async run() {
+          const { trace } = (await import('${API}')).default
+          trace.getTracer('tool').startSpan('query').end()
+          throw new Error('PRIVATE')
+        } }),
+      ]`,
+      backend: { pay: () => 'PRIVATE receipt', wire: forever },
+    })
+    const { world, traceOf, flush } = seen
+    killed = await world.submit('Wire it.')
+    await world.called('wire')
+    await eventually(() => traceOf(killed).named('chat scripted').length > 0)
+    await world.processes[1].kill()
+    const heir = await world.serve('worker')
+    world.processes.push(heir)
+    await world.settled(killed, 'completed')
+    scraped.heir = await scrape(heir)
+
+    approved = await submitTraced(world, 'Pay PRIVATE.')
+    const [approval] = await world.approvals(approved)
+    scraped.waiting = await scrape(world)
+    await world.decide(approval, 'approve', { comment: 'PRIVATE' })
+    await world.settled(approved, 'completed')
+    scraped.decided = await scrape(world)
+    await flush()
+  })
+
+  test("a turn is one tree, under the caller's span and above a tool's own", () => {
+    const { spans, named } = seen.traceOf({ traceId: TRACE })
+    expectOneTree(spans, CALLER)
+    expect(named('query')).toMatchObject([{ parentSpanId: named('execute_tool look')[0].spanId }])
+    expect(named('execute_tool look')).toMatchObject([{ status: { code: ERROR }, 'error.type': 'tool_error' }])
+    expect(named('execute_tool pay').map((span) => span['pawl.call.status'])).toEqual(['ok', 'deduplicated'])
+    expect(named('approval pay')).toMatchObject([{ 'service.name': 'pawl', 'pawl.approval.status': 'approved' }])
+    expect(named('check paid')).toMatchObject([
+      { 'service.name': 'pawl-worker', 'gen_ai.conversation.id': approved.id },
+    ])
+    expect(named('chat scripted').map((span) => span['server.address'])).toEqual(Array(4).fill('127.0.0.1'))
+    expect(named('step')).toHaveLength(5)
+    expect(new Set(seen.spans().map(({ traceId }) => traceId))).toEqual(new Set([TRACE, killed.traceId]))
+  })
+
+  test('the trace stays whole when a worker is killed in a write', () => {
+    const { spans, named } = seen.traceOf(killed)
+    expectOneTree(spans)
+    expect(named('step')).toMatchObject([{ 'error.type': 'worker_lost' }, { 'pawl.step.takeover': true }, {}])
+    expect(named('execute_tool wire')).toMatchObject([{ 'pawl.call.doubt': 'died', status: { code: ERROR } }])
+    expect(named('settle wire')).toMatchObject([{ 'pawl.call.status': 'ok' }])
+    expect(scraped.heir).toMatch(/^pawl_takeovers_total\{agent="main"\} 1$/m)
+  })
+
+  test('logs name the task and the trace, and neither they nor spans hold content', () => {
+    const logs = seen.world.processes.map(linesOf)
+    expect(logs[2]).toContainEqual(expect.objectContaining({ msg: 'turn.ended', task: approved.id, traceId: TRACE }))
+    expect(JSON.stringify([seen.spans(), logs])).not.toContain('PRIVATE')
+  })
+
+  test('/metrics shows an approval while it is pending', () => {
+    expect(scraped.waiting).toMatch(/^pawl_approvals_pending 1$/m)
+    expect(scraped.decided).toMatch(/^pawl_approvals_pending 0$/m)
+    expect(scraped.decided).toMatch(/^pawl_deliveries_failed 0$/m)
+  })
 })
 
-test('content is exported on request, without secrets', async () => {
-  const { world, spans, named, flush } = await observed({
-    env: { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' },
-    script: [calling(['look', { order: 7 }]), 'It has shipped.'],
-    agent: `tools: [remote('look', { effect: 'read' })]`,
-    backend: { look: () => 'shipped' },
+describe('with content on, and only what a caller asks for sampled', () => {
+  let seen
+  let blocked
+
+  beforeAllTests(async () => {
+    seen = await observed({
+      env: {
+        OTEL_TRACES_SAMPLER: 'parentbased_always_off',
+        OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true',
+      },
+      script: scripts({
+        Where: [calling(['look', { order: 7 }]), 'It has shipped.'],
+        Hello: ['Hello.', calling('look'), calling('look'), 'Out of steps.'],
+      }),
+      agent: `limits: { steps: 2 }, tools: [remote('look', { effect: 'read' })]`,
+      backend: { look: () => 'shipped' },
+    })
+    const { world, flush } = seen
+    await world.settled(await submitTraced(world, `Where is it? My key is ${secretOf('admin')}.`), 'completed')
+    blocked = await world.reply(await world.run('Hello'), 'Look.')
+    await flush()
   })
-  const task = await world.run(`Where is it? My key is ${secretOf('admin')}.`)
-  await flush()
-  expectOneTree(spans(), task.traceId)
-  expect(named('execute_tool look')).toMatchObject([
-    { 'gen_ai.tool.call.arguments': '{"order":7}', 'gen_ai.tool.call.result': 'shipped' },
-  ])
-  expect(named('invoke_agent main')).toMatchObject([
-    {
-      'gen_ai.system_instructions': expect.stringContaining('Work.'),
-      'gen_ai.input.messages': expect.stringContaining('Where is it?'),
-      'gen_ai.output.messages': expect.stringContaining('It has shipped.'),
-    },
-  ])
-  expect(JSON.stringify(spans())).not.toContain(secretOf('admin'))
+
+  test('content is exported, without secrets', () => {
+    const { spans, named } = seen.traceOf({ traceId: TRACE })
+    expectOneTree(spans, CALLER)
+    expect(named('execute_tool look')).toMatchObject([
+      { 'gen_ai.tool.call.arguments': '{"order":7}', 'gen_ai.tool.call.result': 'shipped' },
+    ])
+    expect(named('invoke_agent main')).toMatchObject([
+      {
+        'gen_ai.system_instructions': expect.stringContaining('Work.'),
+        'gen_ai.input.messages': expect.stringContaining('Where is it?'),
+        'gen_ai.output.messages': expect.stringContaining('It has shipped.'),
+      },
+    ])
+    expect(JSON.stringify(seen.spans())).not.toContain(secretOf('admin'))
+  })
+
+  test('of two unsampled turns, only the one that is blocked is exported', () => {
+    const { spans, named } = seen.traceOf(blocked)
+    expectOneTree(spans)
+    expect(named('invoke_agent main')).toMatchObject([{ 'pawl.turn.reason': 'step_limit' }])
+    expect(['step', 'chat scripted', 'execute_tool look'].map((name) => named(name).length)).toEqual([3, 3, 2])
+    expect(new Set(seen.spans().map(({ traceId }) => traceId))).toEqual(new Set([TRACE, blocked.traceId]))
+  })
 })
 
-test('of two unsampled turns, only the one that is blocked is exported', async () => {
-  const { world, spans, named, flush } = await observed({
-    env: { OTEL_TRACES_SAMPLER: 'always_off' },
-    script: ['Hello.', calling('look'), calling('look'), 'Out of steps.'],
-    agent: `limits: { steps: 2 }, tools: [remote('look', { effect: 'read' })]`,
-    backend: { look: () => 'nothing' },
-  })
-  const blocked = await world.reply(await world.run(), 'Look.')
-  await flush()
-  expectOneTree(spans(), blocked.traceId)
-  expect(named('invoke_agent main')).toMatchObject([{ 'pawl.turn.reason': 'step_limit' }])
-  expect(['step', 'chat scripted', 'execute_tool look'].map((name) => named(name).length)).toEqual([3, 3, 2])
-})
+describe('with only the API', () => {
+  let seen
 
-test('the trace stays whole when a worker is killed in a write', async () => {
-  const { world, spans, named, flush } = await observed({
-    processes: ['api approver', 'worker'],
-    script: [calling('pay'), 'Paid.'],
-    agent: `tools: [remote('pay', { approval: false, reconcile: () => ({ happened: true, result: 'paid' }) })]`,
-    backend: { pay: forever },
+  beforeAllTests(async () => {
+    seen = await observed({
+      processes: ['api'],
+      env: { OTEL_EXPORTER_OTLP_PROTOCOL: '', OTEL_BSP_SCHEDULE_DELAY: '600000' },
+    })
   })
-  const task = await world.submit()
-  await world.called('pay')
-  await eventually(() => named('chat scripted').length > 0)
-  await world.processes[1].kill()
-  const heir = await world.serve('worker')
-  world.processes.push(heir)
-  await world.settled(task, 'completed')
-  expect(await scrape(heir)).toMatch(/^pawl_takeovers_total\{agent="main"\} 1$/m)
-  await flush()
-  expectOneTree(spans(), task.traceId)
-  expect(named('step')).toMatchObject([{ 'error.type': 'worker_lost' }, { 'pawl.step.takeover': true }, {}])
-  expect(named('execute_tool pay')).toMatchObject([{ 'pawl.call.doubt': 'died', status: { code: ERROR } }])
-  expect(named('settle pay')).toMatchObject([{ 'pawl.call.status': 'ok' }])
-})
 
-test('spans and metrics go by protobuf unless told otherwise, and are flushed at shutdown', async () => {
-  const { world, sent, flush } = await observed({
-    env: { OTEL_EXPORTER_OTLP_PROTOCOL: '', OTEL_BSP_SCHEDULE_DELAY: '600000' },
+  test('/metrics shows the backlog, and answers without it while Redis is away', async () => {
+    const { world } = seen
+    await Promise.all([world.submit(), world.submit()])
+    await eventually(async () => /^pawl_steps_waiting 2$/m.test(await scrape(world)))
+    world.redis.process.signal('SIGSTOP')
+    const response = await fetch(`${world.url}/metrics`).finally(() => world.redis.process.signal('SIGCONT'))
+    expect(response.status).toBe(200)
+    expect(await response.text()).not.toContain('pawl_steps_waiting')
   })
-  await world.run()
-  await flush()
-  const type = 'application/x-protobuf'
-  expect(sent('/v1/traces')).toMatchObject([{ type, body: expect.stringContaining('invoke_agent main') }])
-  expect(sent('/v1/metrics')).toMatchObject([
-    { type, body: expect.stringMatching(/pawl_turns_total.*pawl_steps_waiting/s) },
-  ])
+
+  test('spans and metrics go by protobuf unless told otherwise, and are flushed at shutdown', async () => {
+    const { world, sent, flush } = seen
+    await world.client().cancelTask((await world.submit()).id)
+    await flush()
+    const type = 'application/x-protobuf'
+    expect(sent('/v1/traces')).toMatchObject([{ type, body: expect.stringContaining('invoke_agent main') }])
+    expect(sent('/v1/metrics')).toMatchObject([
+      { type, body: expect.stringMatching(/pawl_turns_total.*pawl_steps_waiting/s) },
+    ])
+  })
 })
 
 test.each([
@@ -183,14 +252,4 @@ test.each([
   await eventually(() => sent('/v1/traces').length > 0)
   expect(await flush()).toEqual([0])
   expect(linesOf(world.processes[0]).filter(({ msg }) => msg.includes('telemetry'))).toHaveLength(warnings)
-})
-
-test('/metrics shows the backlog, and answers without it while Redis is away', async () => {
-  const world = await createWorld({ processes: ['api'] })
-  await Promise.all([world.submit(), world.submit()])
-  await eventually(async () => /^pawl_steps_waiting 2$/m.test(await scrape(world)))
-  await world.redis.process.kill()
-  const response = await fetch(`${world.url}/metrics`)
-  expect(response.status).toBe(200)
-  expect(await response.text()).not.toContain('pawl_steps_waiting')
 })

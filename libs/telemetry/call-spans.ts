@@ -1,7 +1,7 @@
 // One `execute_tool` span for each attempt at a call, and one for a call that was answered without any.
 import type { Attributes } from '@opentelemetry/api'
 import type { Attempt, CallStatus, EventOf, Intent, State } from '#libs/loop'
-import { attemptSpanId, jobSpanId, placeOf, type Scene, type Span } from './span.ts'
+import { attemptSpanId, jobSpanId, placeOf, type Scene, type Span, startWithin } from './span.ts'
 
 type CallEvent = EventOf<'tool.started' | 'tool.doubted' | 'tool.finished' | 'tool.settled'>
 type Known = Pick<Intent, 'tool' | 'fingerprint' | 'effect'>
@@ -58,11 +58,12 @@ const EXECUTE_TOOL: Attributes = { 'gen_ai.operation.name': 'execute_tool', 'gen
 function attemptSpan(scene: Scene<CallEvent>, attempt: Attempt, started: EventOf<'tool.started'> | undefined): Span {
   const { event, state } = scene
   const ms = event.type === 'tool.finished' ? event.ms : undefined
+  const { job, at } = started ?? event
   return {
     name: `execute_tool ${attempt.tool}`,
     id: attemptSpanId(state, attempt),
-    parentId: jobSpanId(state, (started ?? event).job),
-    start: ms === undefined ? (started ?? event).at : event.at - ms,
+    parentId: jobSpanId(state, job),
+    start: ms === undefined ? at : startWithin(job, event.at - ms),
     end: event.at,
     attributes: {
       ...EXECUTE_TOOL,

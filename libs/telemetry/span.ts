@@ -40,9 +40,17 @@ export const attemptSpanId = (state: State, { call, attempt }: Attempt): string 
 export const jobSpanId = (state: State, job: number | undefined): string =>
   job === undefined ? state.turn.trace.spanId : derivedId(state, `job ${job}`)
 
+/** Rounding can put a start a millisecond before its job's, which Jaeger takes for a wrong clock. */
+export const startWithin = (job: number | undefined, start: number): number => Math.max(job ?? start, start)
+
 /** Where the span of an event that took `ms` belongs. */
 export function placeOf({ state, event }: Scene, ms = 0): Pick<Span, 'id' | 'parentId' | 'start' | 'end'> {
-  return { id: eventSpanId(state, event), parentId: jobSpanId(state, event.job), start: event.at - ms, end: event.at }
+  return {
+    id: eventSpanId(state, event),
+    parentId: jobSpanId(state, event.job),
+    start: startWithin(event.job, event.at - ms),
+    end: event.at,
+  }
 }
 
 export const usageAttributes = (usage: Usage | undefined): Attributes => ({

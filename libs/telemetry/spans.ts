@@ -91,7 +91,8 @@ function approvalSpans(scene: Scene<EventOf<'approval.closed'>>): Span[] {
   if (!gate) return []
   const span: Span = {
     name: `approval ${gate.tool}`,
-    ...placeOf(scene, event.at - gate.requestedAt),
+    ...placeOf(scene),
+    start: gate.requestedAt,
     parentId: state.turn.trace.spanId,
     attributes: {
       'gen_ai.tool.name': gate.tool,

@@ -25,7 +25,8 @@ export function stepSpan(state: State, step: Step, takeover: boolean): Span {
     id: jobSpanId(state, step.job),
     parentId: state.turn.trace.spanId,
     start: step.job,
-    end: step.endedAt,
+    // A job outlasts its turn by the last commit, and Jaeger takes a child that outlasts its root for a wrong clock.
+    end: state.turn.ending ? Math.min(step.endedAt, state.updatedAt) : step.endedAt,
     attributes: {
       'pawl.step.queued_ms': step.queuedMs,
       'pawl.step.worker': step.worker,

@@ -158,6 +158,18 @@ describe.each([
   })
 })
 
+test("a step's calls do not start before it, and the last step ends with its turn", () => {
+  const spans = []
+  const tracing = createTracing({ emit: (_state, span) => spans.push(span), providerOf() {}, withContent: false })
+  const read = [started('c1', 'look', 'read'), finished('c1', 'look', 'ok', { ms: 101 })]
+  story(tracing)
+    .begin()
+    .commit(begun, { ...replied('look'), ms: 101 }, ...read, ended('blocked', 'step_limit'))
+    .end(5)
+  const [chat, call, root, step] = spans
+  expect([chat.start, call.start, step.end]).toEqual([step.start, step.start, root.end])
+})
+
 test('ordinary steps never read the log', async () => {
   const { logReads, named } = await trace((task) =>
     paying(task)

@@ -78,8 +78,8 @@ export function story(listener, trace = traceOf()) {
       job = now
       return self
     },
-    end() {
-      listener.stepEnded(state, { job, endedAt: now, queuedMs: 20, worker: 'worker:w1' })
+    end(lateMs = 0) {
+      listener.stepEnded(state, { job, endedAt: now + lateMs, queuedMs: 20, worker: 'worker:w1' })
       job = undefined
       return self
     },
