@@ -1,12 +1,16 @@
 // The one place where the services are wired together.
+import { fileURLToPath } from 'node:url'
 import { type Config, loadConfig, readSettings, type Settings, type SlackConfig } from '#libs/config'
 import { type Route, startServer } from '#libs/http'
 import { SetupError } from '#libs/loop'
 import { openStore, type Store } from '#libs/store'
 import { startTelemetry, type Telemetry } from '#libs/telemetry'
-import { apiRoutes, loadSlackIntake, startSchedules } from '#services/api'
+import { apiRoutes, consoleRoutes, loadSlackIntake, startSchedules } from '#services/api'
 import { approvalRoutes, deliveryRoutes, loadSlackApprover, noticeChores, startApprover } from '#services/approver'
 import { startWorker } from '#services/worker'
+
+/** Where the build puts it, seen from `dist/apps/cli`. */
+const CONSOLE = fileURLToPath(new URL('../../console', import.meta.url))
 
 type Role = 'api' | 'worker' | 'approver'
 
@@ -77,7 +81,8 @@ export async function serve(roles: readonly Role[]): Promise<void> {
 
 function routesFor(roles: readonly Role[], parts: Parts): Route[] {
   if (roles.every((role) => role === 'worker')) return []
-  return [...(roles.includes('api') ? apiRoutes(parts) : []), ...approvalRoutes(parts), ...deliveryRoutes(parts)]
+  const api = roles.includes('api') ? [...apiRoutes(parts), ...consoleRoutes(CONSOLE)] : []
+  return [...api, ...approvalRoutes(parts), ...deliveryRoutes(parts)]
 }
 
 async function wireSlack(slack: SlackConfig, roles: readonly Role[], parts: Parts): Promise<Slack | undefined> {

@@ -20,7 +20,7 @@ export function openApiDocument(routes: readonly Route[]): object {
     return items as JsonSchema
   }
   const paths: Record<string, object> = {}
-  for (const route of routes) {
+  for (const route of routes.filter(({ unlisted }) => !unlisted)) {
     const path = route.path.replace(/:(\w+)/g, '{$1}')
     paths[path] = { ...paths[path], [route.method]: operation(route, convert) }
   }

@@ -40,6 +40,8 @@ interface Description {
   answers: Record<number, Answer>
   /** The problems that are particular to this route, and when they arise. */
   problems?: Record<number, string>
+  /** Not part of the API, so left out of the OpenAPI document. */
+  unlisted?: true
 }
 
 /** Write one by hand for a route that takes no key or reads its own body. Otherwise use `route`. */

@@ -6,6 +6,7 @@ import { overview } from './overview.ts'
 import { cancelTask, createTask, deleteTask, getTask, listTasks, messageTask, type Parts, signalTask } from './tasks.ts'
 import { receiveWebhook } from './webhooks/route.ts'
 
+export { consoleRoutes } from './console.ts'
 export { startSchedules } from './schedules.ts'
 
 export const apiRoutes = (parts: Parts): Route[] => [

@@ -63,6 +63,8 @@ class Supervisor {
 
   #announce(): void {
     print(`\n${paint('green', 'Pawl is running')} at ${paint('bold', this.#url?.origin ?? '')}`)
+    // A browser never sends a fragment, so the key reaches no server's log.
+    print(`\n  Open the console, signed in: ${this.#url?.origin}/#key=${encodeURIComponent(this.#key)}\n`)
     print(paint('dim', `  Config  ${oneLine(relative('.', this.#config))}, reloaded when it changes`))
     print(
       paint('dim', `  Redis   ${this.#redis ? 'managed by Pawl, with its data in .pawl/redis' : 'that of REDIS_URL'}`),

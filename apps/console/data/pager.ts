@@ -1,0 +1,31 @@
+export interface Page<Item> {
+  items: Item[]
+  hasMore: boolean
+}
+
+export const PAGE = 50
+/** One more than a page, so that a single request also tells whether there is another. */
+export const PAGE_OPTIONS = { pageSize: PAGE + 1 }
+
+/** Reads a list only as far as the page that is asked for, from 0. */
+export function pager<Item>(list: AsyncIterator<Item, void>): (page: number) => Promise<Page<Item>> {
+  // Promises, so that a failure is remembered: a generator that has thrown would look like the end of the list.
+  const reads: Promise<IteratorResult<Item, void>>[] = []
+  return async (page) => {
+    const items: Item[] = []
+    for (let at = 0; at <= (page + 1) * PAGE; at++) {
+      const read = await (reads[at] ??= list.next())
+      if (read.done) break
+      if (at >= page * PAGE) items.push(read.value)
+    }
+    return { items: items.slice(0, PAGE), hasMore: items.length > PAGE }
+  }
+}
+
+export const firstPage = <Item>(list: AsyncIterator<Item, void>): Promise<Page<Item>> => pager(list)(0)
+
+export async function everything<Item>(list: AsyncIterable<Item>): Promise<Item[]> {
+  const items: Item[] = []
+  for await (const item of list) items.push(item)
+  return items
+}

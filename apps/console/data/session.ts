@@ -1,0 +1,25 @@
+import { createContext } from 'preact'
+import { useContext } from 'preact/hooks'
+import { type Client, type Identity, PawlError } from '#libs/client'
+
+export interface Session {
+  client: Client
+  me: Identity
+  /** `why` is shown on the sign-in page. */
+  signOut: (why?: string) => void
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined)
+
+export function useSession(): Session {
+  const session = useContext(SessionContext)
+  if (!session) throw new Error('This component needs a session around it.')
+  return session
+}
+
+export const UNKNOWN_KEY = 'Pawl does not know this key. It may have been changed or removed.'
+
+export const hasStatus = (error: unknown, status: number): boolean =>
+  error instanceof PawlError && error.status === status
+
+export const asError = (thrown: unknown): Error => (thrown instanceof Error ? thrown : new Error(String(thrown)))

@@ -1,0 +1,41 @@
+import { useRef, useState } from 'preact/hooks'
+import type { Client } from '#libs/client'
+import { asError, hasStatus, UNKNOWN_KEY, useSession } from './session.ts'
+
+export interface Action {
+  run: (work: (client: Client) => Promise<void>) => void
+  isBusy: boolean
+  error?: Error
+}
+
+/** Something that a person asked for. It runs one at a time. */
+export function useAction(): Action {
+  const { client, signOut } = useSession()
+  const [state, setState] = useState<Omit<Action, 'run'>>({ isBusy: false })
+  const isBusy = useRef(false)
+
+  async function run(work: (client: Client) => Promise<void>): Promise<void> {
+    if (isBusy.current) return
+    isBusy.current = true
+    setState({ isBusy: true })
+    try {
+      await work(client)
+      setState({ isBusy: false })
+    } catch (thrown) {
+      if (hasStatus(thrown, 401)) signOut(UNKNOWN_KEY)
+      setState({ isBusy: false, error: asError(thrown) })
+    }
+    isBusy.current = false
+  }
+  return { ...state, run: (work) => void run(work) }
+}
+
+/** An `Idempotency-Key` that lasts while `contents` stay the same, so that sending again after a lost answer is safe. */
+export function useIdempotencyKey(): (contents: unknown) => string {
+  const last = useRef({ text: '', key: '' })
+  return (contents) => {
+    const text = JSON.stringify(contents)
+    if (text !== last.current.text) last.current = { text, key: crypto.getRandomValues(new Uint32Array(4)).join('-') }
+    return last.current.key
+  }
+}

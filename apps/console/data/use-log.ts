@@ -1,0 +1,67 @@
+import { useEffect, useRef, useState } from 'preact/hooks'
+import type { PublicEvent } from '#libs/client'
+import { useSession } from './session.ts'
+import { useVisible } from './use-visible.ts'
+
+export interface Log {
+  events: readonly PublicEvent[]
+  /** The text that the model is writing. */
+  draft: string
+}
+
+/** Events that arrive within this time share a render. */
+const BATCH_MS = 60
+/** How often a resting task is asked whether it has woken. */
+const RESTING_MS = 2000
+const ENDS_DRAFT = ['model.replied', 'model.failed', 'step.recovered', 'turn.ended']
+
+/**
+ * A task's events, live. A hidden tab lets go of its stream, since a browser has only six connections to a server.
+ * Failures are only retried: the poll of the task meets the same ones, and shows them.
+ */
+export function useLog(id: string): Log & { wake: () => void } {
+  const { client } = useSession()
+  const isVisible = useVisible()
+  const [log, setLog] = useState<Log>({ events: [], draft: '' })
+  const received = useRef<PublicEvent[]>([])
+  const wake = useRef(() => {})
+
+  useEffect(() => {
+    if (!isVisible) return undefined
+    const stop = new AbortController()
+    const events = received.current
+    let draft = { text: '', attempt: 0 }
+    let batch: number | undefined
+    const show = (): void => {
+      batch = undefined
+      setLog((before) => ({
+        events: before.events.length === events.length ? before.events : [...events],
+        draft: draft.text,
+      }))
+    }
+    async function read(): Promise<void> {
+      for await (const event of client.stream(id, { after: events.at(-1)?.seq, signal: stop.signal })) {
+        if (event.type === 'delta') {
+          draft = { text: (event.attempt === draft.attempt ? draft.text : '') + event.text, attempt: event.attempt }
+        } else {
+          events.push(event)
+          if (ENDS_DRAFT.includes(event.type)) draft.text = ''
+        }
+        batch ??= window.setTimeout(show, BATCH_MS)
+      }
+    }
+    async function follow(): Promise<void> {
+      while (!stop.signal.aborted) {
+        await read().catch(() => undefined)
+        await new Promise<void>((resolve) => {
+          wake.current = resolve
+          setTimeout(resolve, RESTING_MS)
+        })
+      }
+    }
+    void follow()
+    return () => stop.abort()
+  }, [id, client, isVisible])
+
+  return { ...log, wake: () => wake.current() }
+}

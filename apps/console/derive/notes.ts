@@ -1,0 +1,114 @@
+// What is said of an event that is neither a message nor a call.
+import type { PublicEvent } from '#libs/client'
+import { actorName, compact, duration, words } from './format.ts'
+
+export type Tone = 'neutral' | 'info' | 'good' | 'warn' | 'bad' | 'ask'
+
+export interface Note {
+  tone: Tone
+  icon: 'gate' | 'check' | 'cross' | 'warning' | 'retry' | 'clock' | 'fold' | 'fork' | 'dot'
+  title: string
+  detail?: string
+}
+
+const DECIDED = {
+  approve: 'approved',
+  deny: 'denied',
+  happened: 'confirmed that it happened:',
+  retry: 'said that it did not happen:',
+  skip: 'chose to go on without knowing:',
+}
+const COMPACTED = { cleared: 'old results cleared', summarised: 'old steps summarised', dropped: 'old steps dropped' }
+
+const note = (tone: Tone, icon: Note['icon'], title: string, detail?: string | null): Note => ({
+  tone,
+  icon,
+  title,
+  detail: detail || undefined,
+})
+
+/** `tool` names the call or gate that the event is about. Undefined: other events already say it all. */
+export function noteOf(event: PublicEvent, tool: string): Note | undefined {
+  switch (event.type) {
+    case 'turn.started':
+    case 'answer.proposed':
+      return undefined
+    case 'task.forked':
+      return note('info', 'fork', `${actorName(event.actor)} forked the task here. What came before is a copy`)
+    case 'child.updated':
+      return event.report === undefined
+        ? undefined
+        : note('neutral', 'fork', `The child ${event.task} ended ${event.status}`)
+    case 'step.recovered':
+      return note('warn', 'retry', `A worker was lost, and ${event.actor} took over`)
+    case 'step.declined':
+      return note('warn', 'warning', `${event.actor} lacks this agent, and handed the task back`)
+    case 'model.failed': {
+      const pause = event.retryAt && duration(Date.parse(event.retryAt) - Date.parse(event.at))
+      const next = pause ? `, to be tried again after ${pause}` : ' for good'
+      return note(pause ? 'warn' : 'bad', 'warning', `${event.model} failed${next}`, event.error)
+    }
+    case 'model.consulted':
+      return note('neutral', 'dot', `${event.model} was consulted: ${event.purpose}`)
+    case 'tool.waiting':
+      return note('info', 'clock', `${tool} waits for the signal “${event.signal}”`)
+    case 'signal.received':
+      return note('info', 'check', `${actorName(event.actor)} sent the signal “${event.name}”`, event.result)
+    case 'tool.doubted':
+      return note('warn', 'warning', `Nobody knows whether ${tool} took effect`, event.error)
+    case 'tool.cleared':
+      return note('neutral', 'retry', `${tool} did not take effect, so it may run again`)
+    case 'tool.settled':
+      return note(
+        'info',
+        'dot',
+        `${tool} turned out ${event.status === 'ok' ? '' : 'not '}to have happened`,
+        event.result,
+      )
+    case 'approval.requested':
+      return note('ask', 'gate', event.kind === 'outcome' ? `Asked how ${tool} ended` : `Asked to approve ${tool}`)
+    case 'approval.decided': {
+      const how = `${event.args ? ' with corrected arguments' : ''}${event.remember ? ', for the rest of the turn' : ''}`
+      const title = `${event.by} ${DECIDED[event.decision]} ${tool}${how}`
+      return event.decision === 'deny'
+        ? note('bad', 'cross', title, event.comment)
+        : note('good', 'check', title, event.comment)
+    }
+    case 'approval.escalated':
+      return note('warn', 'gate', `The approval of ${tool} was escalated`)
+    case 'approval.reminded':
+      return note('neutral', 'clock', `The approval of ${tool} will soon expire`)
+    case 'approval.closed':
+      if (event.status === 'expired') return note('warn', 'clock', `The approval of ${tool} expired`)
+      return event.status === 'withdrawn'
+        ? note('neutral', 'cross', `The question about ${tool} was withdrawn`)
+        : undefined
+    case 'loop.nudged':
+      return note(
+        'warn',
+        'warning',
+        event.closing ? `${words(event.closing)}: Pawl asked for a summary` : 'Pawl warned the model',
+        event.text,
+      )
+    case 'check.ran':
+      return note(
+        event.ok ? 'good' : 'bad',
+        event.ok ? 'check' : 'cross',
+        `Check “${event.name}” ${event.ok ? 'passed' : 'failed'}`,
+        event.evidence,
+      )
+    case 'context.compacted': {
+      const sizes = `from ${compact(event.tokensBefore)} to ${compact(event.tokensAfter)} tokens`
+      return note('info', 'fold', `Context compacted ${sizes}: ${COMPACTED[event.stage]}`, event.summary)
+    }
+    default: {
+      const fields = fieldsOf(event)
+      return note('neutral', 'dot', event.type, Object.keys(fields).length > 0 ? JSON.stringify(fields) : undefined)
+    }
+  }
+}
+
+/** An event without what every event has. */
+export function fieldsOf({ seq, at, turn, actor, type, stepBeganAt, ...fields }: PublicEvent): object {
+  return fields
+}

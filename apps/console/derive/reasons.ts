@@ -1,0 +1,17 @@
+/** Why a turn stopped, and what to do about it. */
+export const ADVICE: Readonly<Record<string, string | undefined>> = {
+  needs_input: 'The agent asked a question. Reply to answer it.',
+  denied: 'Its last attempt to change anything was denied, expired or skipped. Say what to do instead.',
+  step_limit: 'It used up its steps. Reply “go on”, or raise the limit.',
+  tool_limit: 'It asked for more tool calls than it may make. Reply “go on”, or raise the limit.',
+  token_limit: 'It used up its tokens. Reply “go on”, or raise the limit.',
+  cost_limit: 'It spent its budget. Reply “go on”, or raise the limit.',
+  time_limit: 'It used up its working time. Look for a slow call in the waterfall.',
+  no_progress: 'It kept getting the same result from the same call. Mend what the call reports, or give a hint.',
+  agent_missing: 'No worker has this agent. Deploy it, then send a message.',
+  tool_failures: 'Every call failed in several steps in a row. Mend the last error.',
+  checks_failed: 'Its answers kept failing their checks. Read the evidence.',
+  model_error: 'No model gave a usable answer. Run pawl doctor.',
+  crash_loop:
+    'One step lost its worker five times. Look in the workers’ logs for a tool that exhausts memory or exits.',
+}

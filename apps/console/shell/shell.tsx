@@ -1,0 +1,56 @@
+import type { ComponentChildren, JSX } from 'preact'
+import { useErrorBoundary, useState } from 'preact/hooks'
+import { ApprovalsPage } from '../approvals/approvals-page.tsx'
+import { asError, useSession } from '../data/session.ts'
+import { OverviewPage } from '../overview/overview-page.tsx'
+import { TaskPage } from '../task/task-page.tsx'
+import { NewTask } from '../tasks/new-task.tsx'
+import { TasksPage } from '../tasks/tasks-page.tsx'
+import { Empty, Failure } from '../ui/states.tsx'
+import { Navigation } from './navigation.tsx'
+import { link, type Route, useRoute } from './route.ts'
+import { ShortcutsHelp, useShortcuts } from './shortcuts.tsx'
+
+export function Shell(): JSX.Element {
+  const seesAll = useSession().me.role !== 'submit'
+  const asked = useRoute()
+  const route = { ...asked, page: asked.page || (seesAll ? 'overview' : 'tasks') }
+  const [dialog, setDialog] = useState<'new' | 'help'>()
+  const close = (): void => setDialog(undefined)
+  useShortcuts(setDialog)
+
+  return (
+    <div class="shell">
+      <Navigation page={route.page} showHelp={() => setDialog('help')} />
+      <main>
+        <Boundary key={route.page === 'tasks' ? `task ${route.id}` : route.page}>
+          {pageFor(route, seesAll, () => setDialog('new'))}
+        </Boundary>
+      </main>
+      {dialog === 'new' && <NewTask close={close} />}
+      {dialog === 'help' && <ShortcutsHelp close={close} />}
+    </div>
+  )
+}
+
+function pageFor({ page, id, query }: Route, seesAll: boolean, startTask: () => void): JSX.Element {
+  if (page === 'tasks')
+    return id ? <TaskPage id={id} view={query.view} /> : <TasksPage query={query} startTask={startTask} />
+  if (page === 'overview' && seesAll) return <OverviewPage range={query.range} />
+  if (page === 'approvals' && seesAll) return <ApprovalsPage id={id} />
+  const isForbidden = page === 'overview' || page === 'approvals'
+  return (
+    <Empty
+      icon="search"
+      title={isForbidden ? 'This page needs a key with the role approve or admin' : 'There is no such page'}
+    >
+      <a href={link('tasks')}>Go to the tasks</a>
+    </Empty>
+  )
+}
+
+/** A page that cannot be drawn leaves the others working. */
+function Boundary({ children }: { children: ComponentChildren }): JSX.Element {
+  const [error, retry] = useErrorBoundary()
+  return error ? <Failure error={asError(error)} retry={retry} /> : <>{children}</>
+}

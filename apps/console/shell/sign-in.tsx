@@ -1,0 +1,62 @@
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import { asError, hasStatus } from '../data/session.ts'
+import { Logo } from '../ui/icon.tsx'
+import { Notice } from '../ui/states.tsx'
+import { storeKey } from './key.ts'
+import { useTitle } from './route.ts'
+
+const WRONG_KEY = 'Pawl does not know this key. Enter only the secret: the last part of name:role:secret.'
+
+export function SignIn({ why, signIn }: { why?: string; signIn: (key: string) => Promise<void> }): JSX.Element {
+  const [key, setKey] = useState('')
+  const [isLasting, setLasting] = useState(false)
+  const [isBusy, setBusy] = useState(false)
+  const [fault, setFault] = useState(why)
+  useTitle('Sign in')
+
+  async function submit(event: Event): Promise<void> {
+    event.preventDefault()
+    setBusy(true)
+    try {
+      await signIn(key)
+      storeKey(key, isLasting)
+    } catch (thrown) {
+      setFault(hasStatus(thrown, 401) || thrown instanceof TypeError ? WRONG_KEY : asError(thrown).message)
+      setBusy(false)
+    }
+  }
+
+  return (
+    <main class="doorway">
+      <form class="card sign-in stack" onSubmit={(event) => void submit(event)}>
+        <Logo />
+        <div>
+          <h1>Sign in to Pawl</h1>
+          <p class="muted">
+            Use a secret from <code>PAWL_KEYS</code>, or open the link that <code>pawl dev</code> printed.
+          </p>
+        </div>
+        <label class="field">
+          Key
+          <input
+            type="password"
+            autocomplete="current-password"
+            required
+            autofocus
+            value={key}
+            onInput={(event) => setKey(event.currentTarget.value)}
+          />
+        </label>
+        <label class="choice">
+          <input type="checkbox" checked={isLasting} onChange={(event) => setLasting(event.currentTarget.checked)} />
+          Stay signed in on this device
+        </label>
+        {fault && <Notice tone="bad">{fault}</Notice>}
+        <button type="submit" class="button primary" disabled={isBusy}>
+          Sign in
+        </button>
+      </form>
+    </main>
+  )
+}

@@ -1,0 +1,76 @@
+import type { JSX } from 'preact'
+import { requestsOf } from '../derive/context.ts'
+import { compact, duration, money, percent, whole } from '../derive/format.ts'
+import { Chart } from '../ui/chart.tsx'
+import { Latest } from '../ui/latest.tsx'
+import { Panel } from '../ui/panel.tsx'
+import { Empty } from '../ui/states.tsx'
+import type { Watched } from './watched.ts'
+
+const TITLE = 'Tokens in each request'
+const PARTS = [
+  ['system', 'Instructions', 'neutral'],
+  ['tools', 'Tool definitions', 'soft'],
+  ['history', 'Conversation', 'info'],
+  ['results', 'Tool results', 'teal'],
+] as const
+
+export function ContextView({ events }: Watched): JSX.Element {
+  const requests = requestsOf(events).map((request, index) => ({ ...request, label: `Step ${index + 1}` }))
+  const last = requests.at(-1)
+  if (!last) return <Empty icon="overview" title="The model has not replied yet" />
+  const series = PARTS.map(([part, name, colour]) => ({
+    name,
+    colour,
+    values: requests.map(({ reply }) => reply.context[part]),
+  }))
+  const marks = new Map<number, string>()
+  for (const [at, { compactions }] of requests.entries()) {
+    const [first, final] = [compactions[0], compactions.at(-1)]
+    if (first && final) marks.set(at, `Compacted from ${compact(first.tokensBefore)} to ${compact(final.tokensAfter)}`)
+  }
+  return (
+    <div class="scroll padded">
+      <Panel title={TITLE} aside={`${compact(last.reply.context.reserved)} more are kept for the reply`}>
+        <Chart
+          title={TITLE}
+          shape="bars"
+          labels={requests.map(({ label }) => label)}
+          format={compact}
+          finest={1}
+          height={240}
+          {...{ series, marks }}
+        />
+      </Panel>
+      <div class="ledger">
+        <div class="muted small">
+          <span>As the provider counted</span>
+          {['Input', 'Cached', 'Output', 'Cost', 'Took'].map((name) => (
+            <span key={name} class="number">
+              {name}
+            </span>
+          ))}
+        </div>
+        <Latest items={requests}>
+          {({ label, compactions, reply: { usage, ms } }) => (
+            <div key={label}>
+              <span>
+                {label} {compactions.length > 0 && <span class="tag">compacted</span>}{' '}
+                {usage.estimated && <span class="tag">estimated</span>}
+              </span>
+              {[
+                whole(usage.inputTokens),
+                percent(usage.cachedTokens / (usage.inputTokens || 1)),
+                whole(usage.outputTokens),
+                money(usage.costUsd),
+                duration(ms),
+              ].map((figure) => (
+                <span class="number">{figure}</span>
+              ))}
+            </div>
+          )}
+        </Latest>
+      </div>
+    </div>
+  )
+}

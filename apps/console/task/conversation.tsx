@@ -1,0 +1,72 @@
+import type { JSX } from 'preact'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { isResting, type Status } from '../api.ts'
+import { ApprovalCard } from '../approvals/approval-card.tsx'
+import type { Step } from '../derive/timeline.ts'
+import { link } from '../shell/route.ts'
+import { Latest } from '../ui/latest.tsx'
+import { Markdown } from '../ui/markdown.tsx'
+import { Composer } from './composer.tsx'
+import { EntryView, Item } from './entry-view.tsx'
+import { Fork } from './fork.tsx'
+import type { Watched } from './watched.ts'
+
+const DOING: Partial<Record<Status, string>> = {
+  queued: 'Waiting for a worker',
+  running: 'Working',
+  waiting: 'Waiting, without holding a worker',
+  awaiting_approval: 'Waiting for a person to decide',
+}
+/** A reader this near the end is kept there as the conversation grows. */
+const NEAR_END_PX = 48
+
+export function Conversation({ watched, hidden }: { watched: Watched; hidden: boolean }): JSX.Element {
+  const { task, timeline, draft, approvals, mayChange, refresh } = watched
+  const [forking, setForking] = useState<Step>()
+  const scroller = useRef<HTMLDivElement>(null)
+  const isAtEnd = useRef(true)
+  useLayoutEffect(() => {
+    if (isAtEnd.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
+  }, [timeline, draft, approvals.items.length, task.status, hidden])
+
+  function track({ currentTarget: { scrollHeight, scrollTop, clientHeight } }: { currentTarget: HTMLElement }): void {
+    isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX
+  }
+
+  return (
+    <div class="conversation" hidden={hidden}>
+      <div class="scroll" ref={scroller} onScroll={track}>
+        <div class="thread">
+          <Latest items={timeline}>
+            {(entry) => (
+              <EntryView key={entry.event.seq} entry={entry} task={task.id} fork={mayChange ? setForking : undefined} />
+            )}
+          </Latest>
+          {approvals.items.map((approval) => (
+            <Item key={approval.id} icon="gate" tone="ask">
+              <ApprovalCard approval={approval} refresh={refresh} showsTask={approval.task !== task.id} />
+            </Item>
+          ))}
+          {approvals.hasMore && (
+            <a class="more" href={link('approvals')}>
+              More approvals wait in the inbox
+            </a>
+          )}
+          {!isResting(task.status) && approvals.items.length === 0 && (
+            <Item icon={task.status === 'running' ? 'spinner' : 'clock'} tone="info">
+              {draft ? (
+                <div class="draft">
+                  <Markdown text={draft} />
+                </div>
+              ) : (
+                <p class="byline muted">{DOING[task.status]}</p>
+              )}
+            </Item>
+          )}
+        </div>
+      </div>
+      {mayChange && <Composer task={task} refresh={refresh} />}
+      {forking && <Fork task={task.id} step={forking} close={() => setForking(undefined)} />}
+    </div>
+  )
+}

@@ -1,0 +1,145 @@
+import type { ComponentChildren, JSX } from 'preact'
+import { actorName, compact, duration, money, words } from '../derive/format.ts'
+import { pretty } from '../derive/json.ts'
+import type { Tone } from '../derive/notes.ts'
+import { ADVICE } from '../derive/reasons.ts'
+import type { Entry, Step } from '../derive/timeline.ts'
+import { Code } from '../ui/code.tsx'
+import { Icon, IconButton, type IconName } from '../ui/icon.tsx'
+import { LongText } from '../ui/long-text.tsx'
+import { Markdown } from '../ui/markdown.tsx'
+import { lookOf } from '../ui/status.tsx'
+import { Clock } from '../ui/time.tsx'
+import { CallRow } from './call-row.tsx'
+import { Plan } from './plan.tsx'
+
+interface Props {
+  entry: Entry
+  task: string
+  fork?: (step: Step) => void
+}
+
+export function EntryView({ entry, task, fork }: Props): JSX.Element {
+  const { at } = entry.event
+  switch (entry.kind) {
+    case 'step':
+      return <StepView step={entry} task={task} fork={fork} />
+    case 'ending':
+      return <Ending {...entry} />
+    case 'message':
+      return (
+        <Item
+          icon="person"
+          at={at}
+          title={
+            <>
+              <strong>{actorName(entry.event.actor)}</strong>
+              {'interrupt' in entry.event && ' interrupted'}
+            </>
+          }
+        >
+          <div class="bubble">
+            <LongText text={entry.event.input} />
+          </div>
+        </Item>
+      )
+    case 'plan':
+      return (
+        <Item icon="tasks" at={at} title="The plan was updated">
+          <Plan steps={entry.event.steps} />
+        </Item>
+      )
+    case 'note': {
+      const { icon, tone, title, detail } = entry.note
+      return (
+        <Item {...{ icon, tone, title, at }}>
+          {detail && (
+            <div class="detail">
+              <LongText text={detail} first={500} />
+            </div>
+          )}
+        </Item>
+      )
+    }
+  }
+}
+
+export function Item(props: {
+  icon: IconName
+  tone?: Tone
+  title?: ComponentChildren
+  at?: string
+  children?: ComponentChildren
+}): JSX.Element {
+  const { icon, tone = 'neutral', title, at, children } = props
+  return (
+    <article class="item">
+      <span class={`node ${tone}`}>
+        <Icon name={icon} />
+      </span>
+      <div class="item-body">
+        {at && (
+          <header class="byline">
+            <span class="grow">{title}</span>
+            <Clock at={at} />
+          </header>
+        )}
+        {children}
+      </div>
+    </article>
+  )
+}
+
+function StepView({ step, task, fork }: Omit<Props, 'entry'> & { step: Step }): JSX.Element {
+  const { at, model, ms, usage, message, finishReason } = step.event
+  const figures = [
+    model,
+    duration(ms),
+    `${compact(usage.inputTokens)} in, ${compact(usage.outputTokens)} out`,
+    usage.costUsd > 0 && money(usage.costUsd),
+    finishReason === 'length' && 'cut short',
+  ]
+  const title = (
+    <>
+      <strong>Step {step.number}</strong> <span class="muted small">{figures.filter(Boolean).join(' · ')}</span>
+      {fork && step.wholeAt !== undefined && (
+        <IconButton icon="fork" label="Fork from here" onClick={() => fork(step)} />
+      )}
+    </>
+  )
+  return (
+    <Item icon="model" tone="info" at={at} title={title}>
+      {message.content && <Markdown text={message.content} />}
+      {step.calls.length > 0 && (
+        <div class="calls">
+          {step.calls.map((call) => (
+            <CallRow key={call.id} call={call} task={task} />
+          ))}
+        </div>
+      )}
+    </Item>
+  )
+}
+
+function Ending({ event, isSaid }: Extract<Entry, { kind: 'ending' }>): JSX.Element {
+  const { at, turn, status, reason, output, result } = event
+  const [tone, icon] = lookOf(status)
+  const title = (
+    <strong>
+      Turn {turn} {status}
+      {reason && `: ${words(reason).toLowerCase()}`}
+    </strong>
+  )
+  const advice = reason && ADVICE[reason]
+  return (
+    <Item {...{ icon, tone, at, title }}>
+      {(!isSaid || advice) && (
+        <div class={`ending ${tone}`}>
+          {!isSaid && <Markdown text={output} />}
+          {advice && <p class="advice">{advice}</p>}
+        </div>
+      )}
+      {result !== undefined && <Code text={pretty(result)} />}
+    </Item>
+  )
+}

@@ -1,0 +1,49 @@
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import type { PublicEvent } from '#libs/client'
+import { counted, oneLine } from '../derive/format.ts'
+import { pretty } from '../derive/json.ts'
+import { fieldsOf } from '../derive/notes.ts'
+import { Code } from '../ui/code.tsx'
+import { Disclosure } from '../ui/disclosure.tsx'
+import { Latest } from '../ui/latest.tsx'
+import { Clock } from '../ui/time.tsx'
+import type { Watched } from './watched.ts'
+
+export function EventsView({ events }: Watched): JSX.Element {
+  const [type, setType] = useState('')
+  const types = [...new Set(events.map((event) => event.type))].sort()
+  const shown = events.filter((event) => !type || event.type === type)
+  return (
+    <div class="scroll padded">
+      <div class="row">
+        <select aria-label="Type of event" value={type} onChange={(event) => setType(event.currentTarget.value)}>
+          <option value="">All types</option>
+          {types.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+        <span class="muted">{counted(shown.length, 'event')}</span>
+      </div>
+      <div class="calls events">
+        <Latest key={type} items={shown}>
+          {(event) => <Row key={event.seq} event={event} />}
+        </Latest>
+      </div>
+    </div>
+  )
+}
+
+function Row({ event }: { event: PublicEvent }): JSX.Element {
+  const summary = (
+    <>
+      <span class="seq number muted">{event.seq}</span>
+      <span class="muted">
+        <Clock at={event.at} />
+      </span>
+      <code class="type">{event.type}</code>
+      <code class="grow clip muted">{oneLine(JSON.stringify(fieldsOf(event)))}</code>
+    </>
+  )
+  return <Disclosure summary={summary}>{() => <Code text={pretty(event)} />}</Disclosure>
+}

@@ -1,0 +1,81 @@
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import type { Client } from '#libs/client'
+import { isResting } from '../api.ts'
+import { useSession } from '../data/session.ts'
+import { useAction } from '../data/use-action.ts'
+import { compact, money, oneLine, whole, words } from '../derive/format.ts'
+import { safeUrl } from '../derive/links.ts'
+import { link } from '../shell/route.ts'
+import { elapsed } from '../tasks/task-table.tsx'
+import { Copy } from '../ui/copy.tsx'
+import { FormDialog } from '../ui/dialog.tsx'
+import { Icon } from '../ui/icon.tsx'
+import { Facts } from '../ui/panel.tsx'
+import { StatusBadge } from '../ui/status.tsx'
+import type { Watched } from './watched.ts'
+
+export function TaskHead({ task, mayChange, refresh }: Watched): JSX.Element {
+  const { id, status, reason, usage } = task
+  const trace = safeUrl(useSession().me.traceUrl?.replaceAll('{traceId}', task.traceId) ?? '')
+  const [isCancelling, setCancelling] = useState(false)
+  const facts = {
+    Agent: <a href={link('tasks', undefined, { agent: task.agent })}>{task.agent}</a>,
+    Steps: whole(task.steps),
+    Tokens: `${usage.estimated ? '~' : ''}${compact(usage.inputTokens + usage.outputTokens)}`,
+    Cost: money(usage.costUsd),
+    Elapsed: elapsed(task),
+  }
+  return (
+    <header class="task-head">
+      <div class="row">
+        <nav class="row grow crumbs" aria-label="Place">
+          <a href={link('tasks')}>Tasks</a>
+          <Icon name="right" />
+          {task.parent && (
+            <>
+              <a href={link('tasks', task.parent)}>Parent</a>
+              <Icon name="right" />
+            </>
+          )}
+          <code class="clip">{id}</code>
+          <Copy text={id} what="the task’s id" />
+        </nav>
+        {trace && (
+          <a class="button" href={trace} target="_blank" rel="noopener noreferrer">
+            Trace <Icon name="external" />
+          </a>
+        )}
+        {mayChange && !isResting(status) && (
+          <button type="button" class="button" onClick={() => setCancelling(true)}>
+            Cancel
+          </button>
+        )}
+      </div>
+      <h1 class="clip">{oneLine(task.input)}</h1>
+      <div class="row wrap">
+        <span role="status">
+          <StatusBadge
+            status={status}
+            label={reason ? `${words(status)}: ${words(reason).toLowerCase()}` : undefined}
+          />
+        </span>
+        <Facts of={facts} />
+      </div>
+      {isCancelling && <CancelTask id={id} refresh={refresh} close={() => setCancelling(false)} />}
+    </header>
+  )
+}
+
+function CancelTask({ id, refresh, close }: { id: string; refresh: () => void; close: () => void }): JSX.Element {
+  const action = useAction()
+  const submit = (client: Client): Promise<void> => client.cancelTask(id).then(refresh)
+  return (
+    <FormDialog title="Cancel this task?" confirm="Cancel the task" isDangerous {...{ close, action, submit }}>
+      <p>
+        Its model call is aborted, its approvals are withdrawn and its children are cancelled. Nothing is undone, and a
+        write that is under way may still take effect. A message starts it again.
+      </p>
+    </FormDialog>
+  )
+}

@@ -1,0 +1,72 @@
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import { duration } from '../derive/format.ts'
+import { timeScale } from '../derive/time-scale.ts'
+import type { Interval } from '../derive/waterfall.ts'
+import { Latest } from '../ui/latest.tsx'
+import { KINDS, useSpans } from './time-split.tsx'
+import type { Watched } from './watched.ts'
+
+export function WaterfallView({ task, events }: Watched): JSX.Element {
+  const [chosen, choose] = useState<number>()
+  const turn = chosen ?? task.turn
+  const spans = useSpans(events, turn)
+  const { place, folds, ms } = timeScale(spans)
+  const box = ({ start, end }: Interval): Record<'left' | 'width', string> => ({
+    left: `${place(start) * 100}%`,
+    width: `${(place(end) - place(start)) * 100}%`,
+  })
+  return (
+    <div class="scroll padded">
+      <div class="row wrap">
+        <select aria-label="Turn" value={turn} onChange={(event) => choose(Number(event.currentTarget.value))}>
+          {Array.from({ length: task.turn }, (_, index) => (
+            <option key={index} value={index + 1}>
+              Turn {index + 1}
+            </option>
+          ))}
+        </select>
+        <span class="grow muted">{duration(ms)} in all</span>
+        <div class="legend">
+          {Object.values(KINDS).map(({ name, colour }) => (
+            <span key={name} class={`key ${colour}`}>
+              {name}
+            </span>
+          ))}
+          {folds.length > 0 && <span class="key folded">Drawn shorter</span>}
+        </div>
+      </div>
+      <div class="waterfall">
+        <div class="folds" aria-hidden="true">
+          {folds.map((fold) => (
+            <span class="folded" style={box(fold)} />
+          ))}
+        </div>
+        <div class="span muted small">
+          <span>Span</span>
+          <span class="number">Start</span>
+          <span class="number">Took</span>
+        </div>
+        <Latest items={spans}>
+          {(span) => (
+            <div class="span">
+              <span class="clip" title={span.label}>
+                {span.label}
+                {span.state === 'failed' && <span class="muted"> failed</span>}
+              </span>
+              <span class="number muted">{duration(span.start - (spans[0]?.start ?? 0))}</span>
+              <span class="number">{duration(span.end - span.start)}</span>
+              <span class="track">
+                <span
+                  class={span.state === 'failed' ? 'bad' : KINDS[span.kind].colour}
+                  data-state={span.state}
+                  style={box(span)}
+                />
+              </span>
+            </div>
+          )}
+        </Latest>
+      </div>
+    </div>
+  )
+}

@@ -1,0 +1,64 @@
+// The console's built files. They hold no data, so they take no key.
+import { readFile } from 'node:fs/promises'
+import { extname, join } from 'node:path'
+import type { Route } from '#libs/http'
+import { Refusal } from '#libs/loop'
+
+/** Should untrusted text ever become markup, it could still run nothing and load nothing from elsewhere. */
+const POLICY = [
+  "default-src 'none'",
+  ...['script', 'style', 'img', 'font', 'connect'].map((kind) => `${kind}-src 'self'`),
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+  "trusted-types 'none'",
+].join('; ')
+
+const HEADERS = {
+  'content-security-policy': POLICY,
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+}
+const ASSET_NAME = /^[\w-]{1,100}\.\w{1,10}$/
+
+export function consoleRoutes(directory: string): Route[] {
+  const file = (
+    path: string,
+    caching: string,
+    missing: string,
+    nameIn: (params: Record<string, unknown>) => string | undefined,
+  ): Route => ({
+    id: 'console',
+    method: 'get',
+    path,
+    summary: 'The console',
+    answers: {},
+    unlisted: true,
+    async serve({ request, response }) {
+      const name = nameIn(request.params)
+      const contents = name && (await readFile(join(directory, name)).catch(unlessMissing))
+      if (!name || !contents) throw new Refusal('not_found', missing)
+      response
+        .set({ ...HEADERS, 'cache-control': caching })
+        .type(extname(name))
+        .send(contents)
+    },
+  })
+  return [
+    file('/', 'no-cache', 'The console is not built. Run `npm run build`.', () => 'index.html'),
+    // An asset is named after its contents.
+    file(
+      '/assets/:name',
+      'public, max-age=31536000, immutable',
+      'The console has no such file. Reload the page.',
+      ({ name }) => (typeof name === 'string' && ASSET_NAME.test(name) ? join('assets', name) : undefined),
+    ),
+  ]
+}
+
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error
+  return undefined
+}
