@@ -33,6 +33,10 @@ export async function startProxy(redis) {
       await meanwhile()
       breakConnection()
     },
+    /** New connections go to `other`. Those that are open stay where they are. */
+    pointAt(other) {
+      target = other
+    },
     switchTo(other) {
       target = other
       disconnect()
