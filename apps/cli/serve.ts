@@ -6,7 +6,14 @@ import { SetupError } from '#libs/loop'
 import { openStore, type Store } from '#libs/store'
 import { startTelemetry, type Telemetry } from '#libs/telemetry'
 import { apiRoutes, consoleRoutes, loadSlackIntake, startSchedules } from '#services/api'
-import { approvalRoutes, deliveryRoutes, loadSlackApprover, noticeChores, startApprover } from '#services/approver'
+import {
+  approvalRoutes,
+  deliveryRoutes,
+  loadSlackApprover,
+  noticeChores,
+  startApprover,
+  summaryChores,
+} from '#services/approver'
 import { startWorker } from '#services/worker'
 
 /** Where the build puts it, seen from `dist/apps/cli`. */
@@ -55,6 +62,7 @@ export async function serve(roles: readonly Role[]): Promise<void> {
     log,
     choresFor: (state, events) => [
       ...noticeChores(config.notify, state, events),
+      ...summaryChores(config, state, events),
       ...(slackChores?.(state, events) ?? []),
     ],
     onCommit: (commit) => telemetry.committed(commit),

@@ -9,6 +9,8 @@ import type {
   Delivery,
   Identity,
   ListOptions,
+  Memory,
+  MemoryScope,
   NewMessage,
   NewTask,
   Overview,
@@ -48,6 +50,12 @@ export interface Client {
   /** The notices that were given up, newest first. For admins. */
   listDeliveries(options?: ListOptions): AsyncGenerator<Delivery, void>
   retryDelivery(id: string, options?: CallOptions): Promise<{ id: string }>
+  /** Those that hold anything, by name. For admins. */
+  listMemoryScopes(options?: ListOptions): AsyncGenerator<MemoryScope, void>
+  deleteMemoryScope(scope: string, options?: CallOptions): Promise<void>
+  /** Newest first. */
+  listMemories(scope: string, options?: ListOptions): AsyncGenerator<Memory, void>
+  deleteMemory(scope: string, id: string, options?: CallOptions): Promise<void>
   /** Those that this key may start. */
   listAgents(options?: ListOptions): AsyncGenerator<AgentSummary, void>
   overview(options?: { range?: '1h' | '24h' | '7d' } & CallOptions): Promise<Overview>
@@ -62,6 +70,8 @@ export function createClient(options: ClientOptions = {}): Client {
     json({ method: 'GET', path, query: { wait }, signal })
   const post = <Result>(path: string, body: unknown, { signal }: CallOptions = {}): Promise<Result> =>
     json({ method: 'POST', path, body, signal })
+  const remove = (path: string, { signal }: CallOptions = {}): Promise<void> =>
+    send(endpoint, { method: 'DELETE', path, signal }, async () => undefined)
   const postOnce = (path: string, body: unknown, { wait, idempotencyKey, signal }: SendOptions = {}): Promise<Task> => {
     const headers = { 'idempotency-key': idempotencyKey ?? randomKey() }
     return json({ method: 'POST', path, query: { wait }, headers, body, signal })
@@ -86,8 +96,7 @@ export function createClient(options: ClientOptions = {}): Client {
     listTasks: (more) => list('/v1/tasks', more),
     cancelTask: (id, more) => post(pathOf('tasks', id, 'cancel'), undefined, more),
     forkTask: (id, fork, more) => postOnce(pathOf('tasks', id, 'fork'), fork, more),
-    deleteTask: (id, more) =>
-      send(endpoint, { method: 'DELETE', path: pathOf('tasks', id), signal: more?.signal }, async () => undefined),
+    deleteTask: (id, more) => remove(pathOf('tasks', id), more),
     listEvents: (id, more) => list(pathOf('tasks', id, 'events'), more),
     stream: (id, more = {}) => follow(endpoint, pathOf('tasks', id, 'events'), more),
     listMessages: (id, more) => list(pathOf('tasks', id, 'messages'), more),
@@ -99,6 +108,10 @@ export function createClient(options: ClientOptions = {}): Client {
     decide: (id, vote, more) => post(pathOf('approvals', id, 'decision'), vote, more),
     listDeliveries: (more) => list('/v1/deliveries', more),
     retryDelivery: (id, more) => post(pathOf('deliveries', id, 'retry'), undefined, more),
+    listMemoryScopes: (more) => list('/v1/memory-scopes', more),
+    deleteMemoryScope: (scope, more) => remove(pathOf('memory-scopes', scope), more),
+    listMemories: (scope, more) => list(pathOf('memory-scopes', scope, 'memories'), more),
+    deleteMemory: (scope, id, more) => remove(pathOf('memory-scopes', scope, 'memories', id), more),
     listAgents: (more) => list('/v1/agents', more),
     overview: ({ range, signal } = {}) => json({ method: 'GET', path: '/v1/overview', query: { range }, signal }),
     me: (more) => get('/v1/me', more),

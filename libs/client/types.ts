@@ -78,6 +78,23 @@ export interface Delivery {
   failedAt: string
 }
 
+export interface Memory {
+  id: string
+  kind: 'note' | 'summary'
+  text: string
+  /** The task that wrote it last, which may have been deleted since. */
+  task: string
+  /** The model that made its vector. Null: only words find it. */
+  embeddings: string | null
+  updatedAt: string
+}
+
+export interface MemoryScope {
+  /** `owner:AGENT:OWNER`, `agent:AGENT:NAME` or `shared:NAME`. */
+  scope: string
+  memories: number
+}
+
 export interface AgentSummary {
   name: string
   model: string

@@ -43,7 +43,7 @@ export interface Agent extends AgentModels {
 }
 
 export function createAgent(name: string, fields: AgentFields, models: AgentModels, redact: Redact): Agent {
-  const extensions = extensionsOf(fields)
+  const extensions = extensionsOf(fields, { agent: name, embedder: models.embedder, redact })
   const [asRoot, asChild] = [new WeakMap<object, Agent>(), new WeakMap<object, Agent>()]
 
   function variant(setup: JsonObject | undefined, isChild: boolean): Agent {

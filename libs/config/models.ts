@@ -1,6 +1,6 @@
 // The models that an agent's fields name.
 import { SetupError } from '#libs/loop'
-import { createModel, type Model } from '#libs/model'
+import { createEmbedder, createModel, type Embedder, type Model } from '#libs/model'
 import type { AgentFields } from './schema.ts'
 import type { Settings } from './settings.ts'
 
@@ -14,10 +14,19 @@ export interface AgentModels {
   critic?: { model: Model; criteria: readonly string[] }
   /** Every one of the above. */
   allModels: readonly Model[]
+  embedder?: Embedder
 }
 
-export function credentialsOf({ model, fallbacks, context, plan, reflect }: AgentFields): (string | undefined)[] {
-  return [model, ...fallbacks, context.summarizer, context.condense, plan?.model, reflect?.model].flatMap((each) => {
+export function credentialsOf({
+  model,
+  fallbacks,
+  context,
+  plan,
+  reflect,
+  memory,
+}: AgentFields): (string | undefined)[] {
+  const helpers = [context.summarizer, context.condense, plan?.model, reflect?.model, memory?.embeddings]
+  return [model, ...fallbacks, ...helpers].flatMap((each) => {
     if (typeof each !== 'object') return []
     const headers = Object.entries(each.headers ?? {}).filter(([name]) => /auth|key|token|secret/i.test(name))
     return [each.apiKey, ...headers.map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))]
@@ -26,22 +35,27 @@ export function credentialsOf({ model, fallbacks, context, plan, reflect }: Agen
 
 /** `hasCostLimit` also holds for an agent that spends another's budget. */
 export function modelsOf(
-  { model, fallbacks, context, plan, reflect }: AgentFields,
+  { model, fallbacks, context, plan, reflect, memory }: AgentFields,
   { settings, hasCostLimit }: { settings: Settings; hasCostLimit: boolean },
   report: (field: string, fault: string) => void,
 ): AgentModels | undefined {
   const allModels: Model[] = []
-  function create(field: string, definition: AgentFields['model']): Model | undefined {
+  function reporting<Made>(field: string, make: () => Made): Made | undefined {
     try {
-      const made = createModel(definition, settings.openai)
-      allModels.push(made)
-      if (!hasCostLimit || made.priced) return made
-      const remedy = 'Give it a price: { name, price: { input, output } }, in USD a million tokens'
-      report(field, `the price of ${made.name} is not known, so limits.costUsd cannot be kept. ${remedy}`)
+      return make()
     } catch (error) {
       if (!(error instanceof SetupError)) throw error
       report(field, error.message)
+      return undefined
     }
+  }
+  function create(field: string, definition: AgentFields['model']): Model | undefined {
+    const made = reporting(field, () => createModel(definition, settings.openai))
+    if (!made) return undefined
+    allModels.push(made)
+    if (!hasCostLimit || made.priced) return made
+    const remedy = 'Give it a price: { name, price: { input, output } }, in USD a million tokens'
+    report(field, `the price of ${made.name} is not known, so limits.costUsd cannot be kept. ${remedy}`)
     return undefined
   }
 
@@ -53,6 +67,8 @@ export function modelsOf(
   const planner = plan?.model && create('plan.model', plan.model)
   const judge = reflect?.model ? create('reflect.model', reflect.model) : first
   const critic = reflect && judge && { model: judge, criteria: reflect.criteria }
+  const embeddings = memory?.embeddings
+  const embedder = embeddings && reporting('memory.embeddings', () => createEmbedder(embeddings, settings.openai))
   return (
     first &&
     summarizer && {
@@ -62,6 +78,7 @@ export function modelsOf(
       planner,
       critic,
       allModels,
+      embedder,
     }
   )
 }

@@ -2,7 +2,15 @@
 import { z } from 'zod'
 import { DELEGATE_TOOL, PLAN_CHECK, PLAN_TOOL, REFLECTION_CHECK } from '#libs/loop'
 import { modelSchema } from '#libs/model'
-import { functionSchema, parametersSchema, type TaskContext, toolSchema, valueAt } from '#libs/tools'
+import {
+  functionSchema,
+  parametersSchema,
+  RECALL_TOOL,
+  REMEMBER_TOOL,
+  type TaskContext,
+  toolSchema,
+  valueAt,
+} from '#libs/tools'
 import { checkSchema } from './checks.ts'
 import { extensionFields } from './extensions.ts'
 import { limitsSchema } from './limits.ts'
@@ -65,6 +73,8 @@ const BUILT_IN: Record<'tools' | 'checks', [field: string, name: string][]> = {
     ['ask', 'ask_user'],
     ['plan', PLAN_TOOL],
     ['delegates', DELEGATE_TOOL],
+    ['memory', REMEMBER_TOOL],
+    ['memory', RECALL_TOOL],
   ],
   checks: [
     ['plan', PLAN_CHECK],

@@ -1,4 +1,5 @@
 export { type ModelDefinition, modelSchema } from './definition.ts'
+export { createEmbedder, type Embedder, type EmbeddingsDefinition, embeddingsSchema } from './embeddings.ts'
 export { createModel, type Model } from './model.ts'
 export {
   type Script,

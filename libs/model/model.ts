@@ -101,7 +101,7 @@ export function createModel(definition: ModelDefinition, defaults: Defaults): Mo
   }
 }
 
-async function connect(endpoint: Endpoint): Promise<Post> {
+export async function connect(endpoint: Endpoint): Promise<Post> {
   // Not a fault at start-up: a process that only serves the API loads the config, and needs no key.
   if (endpoint.provider === 'openai' && endpoint.secrets.length === 0) {
     throw new Failed(
@@ -171,7 +171,7 @@ function truncationWarning({ model, baseURL }: Endpoint, counted: number, estima
   )
 }
 
-function connectionFailed(error: unknown, { baseURL }: Endpoint): Failed {
+export function connectionFailed(error: unknown, { baseURL }: Endpoint): Failed {
   let cause = error
   while (cause instanceof Error && cause.cause) cause = cause.cause
   const { message, code } = Object(cause)

@@ -134,10 +134,42 @@ local at = math.ceil(math.max(free, (redis.call('GET', KEYS[2]) or 0) + 60000 / 
 redis.call('SET', KEYS[2], at, 'PXAT', at)
 return at`
 
+/**
+ * Stores a memory as its scope's newest, and drops the oldest past the limit.
+ *
+ * KEYS: the scope's memories, their order, the shard's scopes.
+ * ARGV: the scope, the memory's id, the memory, the most memories, the most scopes.
+ * Returns: 0 if there is no room for a new scope.
+ */
+const remember = `${NOW}
+if redis.call('EXISTS', KEYS[1]) == 0 and redis.call('ZCARD', KEYS[3]) >= tonumber(ARGV[5]) then return 0 end
+redis.call('HSET', KEYS[1], ARGV[2], ARGV[3])
+local newest = redis.call('ZRANGE', KEYS[2], -1, -1, 'WITHSCORES')[2] or 0
+redis.call('ZADD', KEYS[2], math.max(now, newest + 1), ARGV[2])
+redis.call('ZADD', KEYS[3], 0, ARGV[1])
+for _ = 1, redis.call('ZCARD', KEYS[2]) - ARGV[4] do redis.call('HDEL', KEYS[1], redis.call('ZPOPMIN', KEYS[2])[1]) end
+return 1`
+
+/**
+ * Erases one memory, or all of a scope.
+ *
+ * KEYS: as for `remember`. ARGV: the scope, and perhaps a memory's id.
+ * Returns: 0 if there was nothing to erase.
+ */
+const forget = `
+local erased = ARGV[2] and redis.call('HDEL', KEYS[1], ARGV[2]) or redis.call('UNLINK', KEYS[1])
+if redis.call('EXISTS', KEYS[1]) == 1 then
+  redis.call('ZREM', KEYS[2], ARGV[2])
+else
+  redis.call('UNLINK', KEYS[2])
+  redis.call('ZREM', KEYS[3], ARGV[1])
+end
+return erased`
+
 /** Publishes from the server that holds KEYS[1], so that on a cluster it keeps its order among that task's commits. */
 const publish = `return redis.call('PUBLISH', ARGV[1], ARGV[2])`
 
-const SCRIPTS = { commit, read, sweep, list, annotate, throttle, publish }
+const SCRIPTS = { commit, read, sweep, list, annotate, throttle, remember, forget, publish }
 
 export type CommitOutcome = 'landed' | 'conflict' | 'fenced' | 'full'
 
@@ -148,6 +180,8 @@ interface Replies {
   list: string[]
   annotate: 0 | 1
   throttle: number
+  remember: 0 | 1
+  forget: 0 | 1
   publish: number
 }
 

@@ -14,6 +14,7 @@ import { Keys, type Lane } from './keys.ts'
 import { Live } from './live.ts'
 import { Log } from './log.ts'
 import { type Marks, marksOf } from './marks.ts'
+import { Memories } from './memories.ts'
 import { type Handler, Pool } from './pool.ts'
 import { Queues } from './queues.ts'
 import { Removal } from './removal.ts'
@@ -33,6 +34,7 @@ export interface Store {
   activity: Activity
   chores: Chores
   marks: Marks
+  memories: Memories
   live: Live
   /** Redis's time. */
   now(): number
@@ -113,6 +115,7 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
     catalog: new Catalog(context, log),
     chores: new Chores(context, queues),
     marks: marksOf(context),
+    memories: new Memories(context),
     now: () => clock.now(),
     consume: (lane, slots, handle) => new Pool(context, queues, live, lane, slots, handle),
     backlog: () => queues.backlog(),

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import { type Json, plural } from '#libs/loop'
+import type { Shelf } from './memory/shelf.ts'
 
 /**
  * What a task was created with. To give its fields types, declare them once:
@@ -21,6 +22,8 @@ export interface TaskContext {
 /** What built-in tools need from the worker. */
 export interface Host {
   storedResult(call: string): Promise<string | undefined>
+  memories: Shelf
+  warn: (details: object, message: string) => void
 }
 
 /** Masks Pawl's own secrets. */

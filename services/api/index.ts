@@ -2,6 +2,7 @@ import type { Route } from '#libs/http'
 import { agentRoutes } from './agents.ts'
 import { forkTask } from './fork.ts'
 import { getResult, listEvents, listMessages } from './history.ts'
+import { memoryRoutes } from './memories.ts'
 import { overview } from './overview.ts'
 import { cancelTask, createTask, deleteTask, getTask, listTasks, messageTask, type Parts, signalTask } from './tasks.ts'
 import { receiveWebhook } from './webhooks/route.ts'
@@ -23,6 +24,7 @@ export const apiRoutes = (parts: Parts): Route[] => [
   getResult(parts.store),
   overview(parts.store),
   receiveWebhook(parts),
+  ...memoryRoutes(parts.store),
   ...agentRoutes(parts.config),
 ]
 

@@ -3,6 +3,7 @@ import type { Config } from '#libs/config'
 import { Refusal, tendGates } from '#libs/loop'
 import type { Chore, ChoreVerdict, Store } from '#libs/store'
 import type { Telemetry } from '#libs/telemetry'
+import { summaryWork } from './memorise.ts'
 import { noticeWork } from './notices/deliver.ts'
 import { startRetiring } from './retention.ts'
 
@@ -27,8 +28,9 @@ export function startApprover(parts: Parts, more: Readonly<Record<string, Work>>
     // The commit that it makes says when the gates are next due.
     ['gates', ({ task }) => store.tasks.apply(task, tendGates, { actor: 'system' }).then(() => undefined)],
     ['family', ({ task }) => store.family.align(task).then(() => 'idle')],
-    // Half the slots stay free for gates and Slack, whatever the receivers do.
+    // Over a third of the slots stay free for gates and Slack, whatever the receivers and the models do.
     ['notice', noticeWork(parts, SLOTS / 2)],
+    ['summary', summaryWork(parts, SLOTS / 8)],
     ...Object.entries(more),
   ])
   const work: Work = async (chore) => {

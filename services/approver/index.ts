@@ -1,4 +1,5 @@
 export { startApprover } from './approver.ts'
+export { summaryChores } from './memorise.ts'
 export { noticeChores } from './notices/notice.ts'
 export { deliveryRoutes } from './notices/routes.ts'
 export { approvalRoutes } from './routes.ts'

@@ -176,7 +176,11 @@ export class Calls {
 
   async #start(attempt: Attempt, signal: AbortSignal): Promise<Ended> {
     const { agent, store, telemetry, journal } = this.#job
-    const host = { storedResult: (call: string) => store.catalog.storedResult(journal.state.origin.id, call) }
+    const host = {
+      storedResult: (call: string) => store.catalog.storedResult(journal.state.origin.id, call),
+      memories: store.memories,
+      warn: (details: object, message: string) => telemetry.log.warn(details, message),
+    }
     const context = { ...contextOf(this.#job, signal), idempotencyKey: attempt.key, host }
     const began = performance.now()
     const ended = await telemetry.inCall(journal.state, attempt, () => agent.tools.run(attempt, context))
