@@ -20,8 +20,9 @@ FROM base AS build-project
 WORKDIR /app
 COPY --from=project / ./
 # Only what this stage leaves behind reaches the image, so these are in none of its layers.
+# The project's own copy of Pawl is not installed: its config gets the image's.
 RUN find . \( -name node_modules -o -name .git -o -name .pawl -o -name '.env*' \) -prune -exec rm -rf {} + \
- && if [ -f package.json ]; then npm ci --omit=dev --no-audit; fi \
+ && if [ -f package.json ]; then npm pkg delete dependencies.pawl devDependencies && npm ci --omit=dev --no-audit; fi \
  && find . -name .npmrc -delete \
  && chmod -R a+rX .
 

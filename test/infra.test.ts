@@ -2,14 +2,14 @@
 import { readFileSync } from 'node:fs'
 
 const read = (...files) => files.map((file) => readFileSync(file, 'utf8')).join('\n')
-const found = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((match) => match[1] ?? match[0]))].sort()
+const found = (text, pattern) => new Set([...text.matchAll(pattern)].map((match) => match[1] ?? match[0]))
 
 const [counts, alerts] = [read('infra/prometheus/counts.yml'), read('infra/prometheus/alerts.yml')]
 const dashboard = read('infra/grafana/dashboard.json')
 
 test('the dashboard, the rules and the autoscaler name every metric, and no other', () => {
   const source = read('libs/telemetry/instruments.ts', 'libs/telemetry/gauges.ts')
-  const emitted = found(source, /'(pawl_\w+|gen_ai\.client\.[\w.]+)'/g).map((name) => name.replaceAll('.', '_'))
+  const emitted = found(source.replaceAll('.', '_'), /'(pawl_\w+|gen_ai_client_\w+)'/g)
   const queries = [dashboard, counts, alerts, read('infra/kubernetes/autoscaler.yml')].join('\n')
   // A label is followed by its matcher.
   expect(found(queries, /\b((?:pawl|gen_ai_client)_\w+?)(?:_bucket|_count)?\b(?!=)/g)).toEqual(emitted)
