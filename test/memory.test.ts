@@ -141,11 +141,11 @@ describe('with embeddings', () => {
   test('recall goes by meaning, and each key goes only to its own endpoint', async () => {
     await run('semantic', 'remember Has a cat.')
     await run('semantic', `remember Invoices need ${EMBEDDINGS_KEY}.`)
-    expect(await recall('semantic', 'pet')).toEqual(['Has a cat.', 'Invoices need [redacted].'])
+    expect(await recall('semantic', 'pet')).toEqual(['Has a cat.', 'Invoices need [secret].'])
     await run('keyless', 'remember Has a cat.')
     const [first, second, , keyless] = embeddings.requests
     expect(first).toMatchObject({ url: '/v1/embeddings', model: 'embedder', dimensions: 3 })
-    expect(second).toMatchObject({ input: 'Invoices need [redacted].', authorization: `Bearer ${EMBEDDINGS_KEY}` })
+    expect(second).toMatchObject({ input: 'Invoices need [secret].', authorization: `Bearer ${EMBEDDINGS_KEY}` })
     expect(keyless.authorization).toBeUndefined()
   })
 
@@ -171,7 +171,10 @@ test.each([
   [{ memory: { max: 0 } }, 'memory.max'],
   [{ memory: { embeddings: { name: 'e', retries: 1 } } }, 'memory.embeddings.retries: does not apply'],
   [{ memory: { embeddings: { name: 'e', baseURL: 'nowhere' } } }, 'memory.embeddings: The baseURL of e'],
-  [{ memory: true, tools: [{ name: 'recall' }] }, 'is the name of a built-in tool'],
+  [
+    { memory: true, tools: [{ name: 'recall', description: '', parameters: { type: 'object' }, run() {} }] },
+    'is the name of a built-in tool',
+  ],
 ])('the config %j is refused', (fields, fault) => {
   const main = { model: 'm', instructions: 'Work.', ...fields }
   expect(() => resolveConfig({ agents: { main } }, readSettings({}))).toThrow(fault)
@@ -183,12 +186,12 @@ describe('summaries', () => {
     const transcripts = []
     summarise = (transcript) => {
       asked.resolve()
-      return transcripts.push(transcript) === 1 ? answer.promise : 'Both turns.'
+      return transcripts.push(transcript) === 1 ? answer.then(() => 'One turn.') : 'Both turns.'
     }
     const task = await run('diarist', 'remember Has a cat.')
-    await asked.promise
+    await asked
     await world.reply(task, 'recall cat')
-    answer.resolve('One turn.')
+    answer.resolve()
     expect(await summaryOf(task, 'Both turns.')).toMatchObject({ kind: 'summary', task: task.id })
     expect(await memoriesIn('owner:diarist:app')).toMatchObject([{ kind: 'summary' }, { kind: 'note' }])
     expect(transcripts[1]).toMatch(/User: remember Has a cat.*Result of remember.*User: recall cat/s)
@@ -224,7 +227,7 @@ describe('summaries', () => {
     embeddings.fault = embedding.resolve
     const summarised = await run('diarist', 'recall anything')
     const noted = await world.submit('remember Pays each bill late.', { agent: 'semantic' })
-    await Promise.all([summarising.promise, embedding.promise])
+    await Promise.all([summarising, embedding])
     await world.processes[0].kill()
     summarise = () => 'Survived.'
     embeddings.fault = undefined

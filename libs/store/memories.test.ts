@@ -42,7 +42,7 @@ test('holds the limit against writers that race', async () => {
 
 test('pages through memories of one millisecond, even as they are erased', async () => {
   const memories = await open()
-  const ids = [...'edcba']
+  const ids = ['e', 'd', 'c', 'b', 'a']
   await Promise.all(ids.map((id) => memories.keep('s', note(id), 10)))
   const seen = []
   for (let cursor: string | null | undefined; cursor !== null; ) {

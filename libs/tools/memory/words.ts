@@ -2,8 +2,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import MiniSearch from 'minisearch'
 import type { Memory } from './shelf.ts'
 
-const RUN = /[\p{L}\p{N}\p{M}]+/gu
-const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}]/u
+const WORD = /[\p{L}\p{N}\p{M}]+/gu
+/** A stretch in scripts that put no spaces between words. */
+const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}ー\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}]+/gu
 const HAN = /\p{sc=Han}/gu
 const LATIN_ACCENTS = /(?<=[a-z])\p{M}+/gu
 /** Words that may take an ending. Numbers and ids must match whole. */
@@ -15,26 +16,26 @@ const segmenter = new Intl.Segmenter('und', { granularity: 'word' })
 
 const folded = (text: string): string => text.normalize('NFKD').toLowerCase().replace(LATIN_ACCENTS, '').normalize()
 
-/** The segmenter is slow, so it sees only scripts that have no spaces. */
-function wordsIn(text: string): string[] {
-  const runs = folded(text).match(RUN) ?? []
-  return UNSPACED.test(text) ? runs.flatMap((run) => (UNSPACED.test(run) ? segmented(run) : run)) : runs
-}
+const spacedWords = (text: string): string[] => text.replace(UNSPACED, ' ').match(WORD) ?? []
 
-/** A Chinese character counts alone too, since a query and a memory may be cut into words differently. */
-function segmented(run: string): string[] {
-  const words = Array.from(segmenter.segment(run), ({ segment }) => segment)
-  return words.flatMap((word) => (word.length > 1 ? [word, ...(word.match(HAN) ?? [])] : word))
+/** A Chinese character is often a word too, so each also counts alone. */
+function unspacedWords(text: string): string[] {
+  const segments = (text.match(UNSPACED) ?? []).flatMap((stretch) => [...segmenter.segment(stretch)])
+  const words = segments.filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment)
+  return [...new Set([...words, ...(text.match(HAN) ?? [])])]
 }
 
 /** Those that share a word with the query, by BM25. */
 export async function rankByWords(memories: readonly Memory[], query: string): Promise<Memory[]> {
+  // Only the query is segmented. Looking for its words in each memory is far quicker, and does not depend on the cuts.
+  const sought = unspacedWords(folded(query))
+  const wordsIn = (text: string): string[] => [...spacedWords(text), ...sought.filter((word) => text.includes(word))]
   // The index serves one query, so it leaves out words that begin as none of the query's do.
   const startOf = (word: string): string => word.slice(0, 2)
-  const starts = new Set(wordsIn(query).map(startOf))
+  const starts = new Set(wordsIn(folded(query)).map(startOf))
   const index = new MiniSearch({
     fields: ['text'],
-    tokenize: wordsIn,
+    tokenize: (text) => wordsIn(folded(text)),
     processTerm: (word) => starts.has(startOf(word)) && word,
   })
   for (const [id, { text }] of memories.entries()) {
