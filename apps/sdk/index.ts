@@ -1,4 +1,4 @@
-// What `import … from 'pawl'` gives. It adds only types: a config of plain objects works as well.
+// What `import … from 'pawl'` gives. Beyond the ready-made checks it adds only types: plain objects work as well.
 import type { z } from 'zod'
 import type { ConfigDefinition, TypedTool } from '#libs/config'
 import type { JsonObject } from '#libs/loop'
@@ -17,9 +17,10 @@ export type {
   WebhookDefinition,
   WebhookHeaders,
 } from '#libs/config'
+export { changesApproved, commandSucceeds, filesUnchanged } from '#libs/config'
 export type { Json, JsonObject } from '#libs/loop'
 export type { ModelDefinition } from '#libs/model'
-export type { Metadata, TaskContext, ToolContext } from '#libs/tools'
+export type { Metadata, Sandbox, TaskContext, ToolContext } from '#libs/tools'
 
 export type Tool<Args = JsonObject> = ToolDefinition<Args> & TypedTool
 

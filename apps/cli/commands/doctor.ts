@@ -51,6 +51,7 @@ async function* examine(): AsyncGenerator<Finding> {
     yield faultOf('config', error)
   }
   yield* await examineRedis(settings.redisUrl)
+  if (config) yield* await examineExtensions(config)
   for (const finding of config ? modelsOf(config).map(examineModel) : []) yield await finding
 }
 
@@ -68,6 +69,13 @@ async function examineRedis(url: string | undefined): Promise<Finding[]> {
     (diagnoses) => diagnoses.map(({ level, message }) => ({ level, subject, message })),
     (error: unknown) => [faultOf(subject, error)],
   )
+}
+
+/** Agents that find the same are told of once. */
+async function examineExtensions({ agents }: Config): Promise<Finding[]> {
+  const extensions = [...agents.values()].flatMap((agent) => agent.extensions)
+  const findings = await Promise.all(extensions.flatMap((extension) => extension.examine?.() ?? []))
+  return [...new Map(findings.map((finding) => [JSON.stringify(finding), finding])).values()]
 }
 
 function modelsOf({ agents }: Config): Model[] {
