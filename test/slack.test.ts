@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { createEmulator } from 'emulate'
 import { beforeAllTests, unusedPort } from './support/processes.ts'
 import { obedient, startSlack } from './support/slack.ts'
-import { afterTest, all, createWorld, eventually, forever } from './support/world.ts'
+import { afterTest, all, byInput, calling, createWorld, eventually, forever } from './support/world.ts'
 
 let slack
 let world
@@ -258,4 +258,21 @@ test('the Slack emulator takes the thread, the card, its update and the answer',
   await world.decide(gate, 'approve')
   await eventually(async () => (await texts()).includes('Done'))
   expect(await texts()).toEqual(['admin gave `main` a task', 'Done', '`pay`: *Approved* by lead.', 'Heard: paid'])
+})
+
+test("a plan shows in the status as plain text, and a child's gate is a card in the parent's thread", async () => {
+  slack = await startSlack()
+  const plan = ['update_plan', { steps: [{ title: 'Tell <!channel>', status: 'doing' }] }]
+  world = await createWorld({
+    script: byInput({ lead: [calling(plan, ['delegate', { agent: 'clerk', input: 'pay' }])], pay: [calling('pay')] }),
+    agent: `plan: true, delegates: ['clerk']`,
+    agents: `clerk: { model: 'scripted', instructions: 'Work.', tools: [remote('pay')] }`,
+    config: `slack: { approvers: ['U1'] }`,
+    env: slack.env,
+  })
+  await world.submit('lead', { slack: { channel: 'C1' } })
+  const { ts } = await eventually(() => slack.messages[0])
+  const status = await slack.shows(ts, /a delegated call.*▸ Tell <!channel>/)
+  expect(status.markup).not.toContain('<!channel>')
+  await slack.shows(ts, /pay.*Approve/)
 })

@@ -61,6 +61,14 @@ export class Chores {
     }
   }
 
+  /** What a chore last saved, or null. */
+  async dataOf(name: string): Promise<unknown> {
+    const data = await reaching(
+      this.#context.redis.hget(this.#queues.shardOf(name).task(taskOf(name)), `chore:${name}`),
+    )
+    return JSON.parse(data ?? 'null')
+  }
+
   async countFailed(): Promise<number> {
     const { keys, redis } = this.#context
     const counts = await reaching(Promise.all(keys.shards.map(({ failed }) => redis.zcard(failed))))
@@ -86,11 +94,11 @@ export class Chores {
     const before = cursor === undefined ? '+inf' : `(${Number(cursor) || 0}`
     const found = await range(before, '-inf', limit + 1)
     const last = found.length > limit ? found[limit - 1]?.failedAt : undefined
-    const page = (last === undefined ? found : await range(before, last, -1)).map(async (entry) => {
-      const data = await redis.hget(this.#queues.shardOf(entry.name).task(taskOf(entry.name)), `chore:${entry.name}`)
-      return { ...entry, data: JSON.parse(data ?? 'null') as unknown }
-    })
-    return { data: await reaching(Promise.all(page)), next: last === undefined ? null : String(last) }
+    const page = (last === undefined ? found : await range(before, last, -1)).map(async (entry) => ({
+      ...entry,
+      data: await this.dataOf(entry.name),
+    }))
+    return { data: await Promise.all(page), next: last === undefined ? null : String(last) }
   }
 
   /** Runs a failed chore again, with its data as `renew` leaves it. False if there is no such failure. */

@@ -149,7 +149,8 @@ export class Pool {
     return {
       name: job.name,
       recovered: job.stalledCounter > 0,
-      queuedMs: Math.max(0, Date.now() - job.timestamp),
+      // A lost worker's run is no time in the queue.
+      queuedMs: job.stalledCounter > 0 ? 0 : Math.max(0, this.#context.clock.now() - job.timestamp),
       lease: { key: source.lockOf(held), token },
       signal: lost.signal,
       holdsLease: () => !lost.signal.aborted && performance.now() < held.validUntil,

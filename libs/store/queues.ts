@@ -34,6 +34,7 @@ export class Queues {
     const priority = Math.min(rank, MAX_PRIORITY) || undefined
     await this.#queue(lane, shard).add(name, null, {
       deduplication,
+      timestamp: this.#context.clock.now(),
       priority,
       removeOnComplete: true,
       removeOnFail: true,

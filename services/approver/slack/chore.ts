@@ -16,7 +16,7 @@ export interface Parts {
 
 export function slackChores({ origin }: State, events: readonly TaskEvent[]): NewChore[] {
   const isShown = ({ type }: TaskEvent): boolean =>
-    type.startsWith('approval.') || (showsTurns(origin) && /^(task|message|turn|model|tool|signal)\./.test(type))
+    type.startsWith('approval.') || (showsTurns(origin) && /^(task|message|turn|model|tool|signal|child)\./.test(type))
   return events.some(isShown) ? [{ name: `slack/${origin.id}` }] : []
 }
 
@@ -30,7 +30,7 @@ export function slackWork({
     // A commit calls for the chore at once, whatever Slack has asked for.
     if (posted.trouble && store.now() < posted.trouble.retryAt) return posted.trouble.retryAt
     const state = await store.tasks.load(chore.task)
-    if (!slack || !state || !(state.origin.slack ?? slack.approvalChannel)) return 'idle'
+    if (!slack || !state || !(state.origin.slack ?? state.origin.parent ?? slack.approvalChannel)) return 'idle'
 
     const log = telemetry.log.child({ task: chore.task })
     try {

@@ -136,13 +136,21 @@ export class Poster {
     const { store, slack, state } = this.#errand
     const { origin } = state
     if (this.#posted.thread) return this.#posted.thread
-    if (origin.slack?.thread || !showsTurns(origin)) return origin.slack
+    if (origin.parent) return this.#threadOf(origin.parent)
+    if (!origin.slack || origin.slack.thread) return origin.slack
     const root = await this.#post(origin.slack, opening(slack, origin))
     if (!root) return undefined
     await store.tasks.alias(origin.id, threadName(root.channel, root.ts))
     this.#posted.thread = { channel: root.channel, thread: root.ts }
     await this.#save()
     return this.#posted.thread
+  }
+
+  /** Another task's thread or, if Pawl has yet to begin it, its channel. */
+  async #threadOf(task: string): Promise<Place | undefined> {
+    const { store } = this.#errand
+    const posted = (await store.chores.dataOf(`slack/${task}`)) as Posted | null
+    return posted?.thread ?? (await store.tasks.load(task))?.origin.slack
   }
 
   async #post(place: Place | undefined, message: Message): Promise<Shown | undefined> {

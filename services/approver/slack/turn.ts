@@ -6,6 +6,7 @@ import {
   type Origin,
   openCalls,
   openGates,
+  type PlanStep,
   plural,
   type Reason,
   type RestingStatus,
@@ -34,6 +35,8 @@ const RESTED: Record<RestingStatus, string> = {
   failed: 'Failed',
   cancelled: 'Stopped',
 }
+
+const MARKS: Record<PlanStep['status'], string> = { todo: '☐', doing: '▸', done: '☑', failed: '✗', dropped: '–' }
 
 const WHY: Record<Reason, string> = {
   step_limit: 'it reached its limit of steps',
@@ -65,7 +68,7 @@ function activity({ approvalChannel }: SlackConfig, state: State): string {
   const [status, calls] = [statusOf(state), openCalls(state)]
   if (status === 'queued') return 'Queued…'
   if (status === 'awaiting_approval') {
-    return `Waiting for a decision on ${toolsIn(openGates(state))}${approvalChannel ? ` in <#${approvalChannel}>` : ''}`
+    return `Waiting for a decision on ${toolsIn(openGates(state)) || 'a delegated call'}${approvalChannel ? ` in <#${approvalChannel}>` : ''}`
   }
   if (status === 'waiting') return `Waiting for ${toolsIn(calls.slice(0, 1))}…`
   if (calls.length > 0) return `Running ${toolsIn(calls)}…`
@@ -74,10 +77,11 @@ function activity({ approvalChannel }: SlackConfig, state: State): string {
 
 /** The status of a turn under way. */
 export function progress(slack: SlackConfig, state: State): Message {
-  const { origin, turn } = state
+  const { origin, turn, plan } = state
   const text = activity(slack, state)
   const blocks = [
     section(text),
+    ...(plan ? [verbatim(plan.map(({ title, status }) => `${MARKS[status]} ${excerpt(title, 90)}`).join('\n'))] : []),
     note(`${plural(turn.steps, 'step')} · ${plural(turn.callCount, 'tool call')} · ${origin.id}`),
     buttons([button('stop', 'Stop', { task: origin.id, turn: turn.number })]),
   ]
