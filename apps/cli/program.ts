@@ -117,6 +117,33 @@ function addApprovals(program: Command): void {
     .action(decide)
 }
 
+function addEval(program: Command): void {
+  const share = (text: string): number =>
+    Number(text) > 0 && Number(text) <= 1 ? Number(text) : invalid('Give a share above 0 and up to 1, such as 0.8.')
+  program.commandsGroup('Testing:')
+  const command = program
+    .command('eval')
+    .description('run a file of cases; tools really run, unless a case gives their results')
+    .argument('[file]', 'the cases, in YAML or JSON; with --from, a new file to write')
+    .option('--from <task>', 'write a case that replays this task', id)
+    .option('--only <text...>', 'only the cases with one of these in their name')
+    .option('--repeat <count>', 'run each case this many times', count)
+    .option('--pass-rate <share>', "the share of a case's runs that must pass (default: 1)", share)
+    .option('--concurrency <count>', 'runs at once', count, 4)
+    .option('--timeout <seconds>', 'for each run (default: 600)', count)
+    .option('--redis <url>', 'use a new namespace on this Redis, instead of starting one')
+    .option('--junit <file>', 'also write JUnit XML')
+    .option('--json', 'print JSON')
+  command.action(async (file, options) => {
+    if (options.from) {
+      endWithReader()
+      return (await import('./eval/record.ts')).record(options.from, file)
+    }
+    if (!file) return command.error('error: name a file of cases, or a task with --from')
+    return (await import('./eval/eval.ts')).evaluate(file, options)
+  })
+}
+
 /** `realEnv` is the environment without what `.env` added. */
 export function createProgram(realEnv: NodeJS.ProcessEnv): Command {
   const { version, description } = createRequire(import.meta.url)('pawl/package.json') as Record<string, string>
@@ -128,5 +155,6 @@ export function createProgram(realEnv: NodeJS.ProcessEnv): Command {
   addServers(program, realEnv)
   addTasks(program)
   addApprovals(program)
+  addEval(program)
   return program.commandsGroup('Help:').helpCommand(true)
 }

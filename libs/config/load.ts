@@ -9,9 +9,9 @@ import type { Settings } from './settings.ts'
 
 const NAMES = ['pawl.config.ts', 'pawl.config.mjs', 'pawl.config.js']
 
-/** The config's absolute path. */
-export function findConfig({ configPath }: Settings): string {
-  const found = (configPath ? [configPath] : NAMES)
+/** The config's absolute path. One in `folder` goes before one in the working directory. */
+export function findConfig({ configPath }: Settings, folder = '.'): string {
+  const found = (configPath ? [configPath] : [...NAMES.map((name) => resolve(folder, name)), ...NAMES])
     .map((name) => resolve(name))
     .find((path) => existsSync(path) && statSync(path).isFile())
   if (found) return found
@@ -24,7 +24,12 @@ export function findConfig({ configPath }: Settings): string {
 
 /** Modules are cached, so it takes a new process to see a change to the file. */
 export async function loadConfig(settings: Settings): Promise<Config> {
-  const path = realpathSync(findConfig(settings))
+  return resolveConfig(await importFile(findConfig(settings), settings), settings)
+}
+
+/** One export of a user's TypeScript or JavaScript file. */
+export async function importFile(file: string, settings: Settings, name = 'default'): Promise<unknown> {
+  const path = realpathSync(file)
   const { createJiti } = await import('jiti')
   const jiti = createJiti(import.meta.url, {
     // So that a config can import Pawl even where it is installed globally, or not at all.
@@ -36,10 +41,11 @@ export async function loadConfig(settings: Settings): Promise<Config> {
     // The cache would put a copy of the config, secrets and all, in a shared temporary folder.
     fsCache: false,
   })
-  const definition = await jiti.import(path, { default: true }).catch((error: unknown) => {
+  const isDefault = name === 'default' || undefined
+  const imported = await jiti.import(path, { default: isDefault }).catch((error: unknown) => {
     throw new SetupError(redactor(settings)(explain(error, path)))
   })
-  return resolveConfig(definition, settings)
+  return isDefault ? imported : valueAt(imported, [name])
 }
 
 /** Built or as source, whichever this file is. */

@@ -1,0 +1,98 @@
+// What an eval found: for a person, and as JUnit XML.
+import { plural, type Reason, type Status, type Usage } from '#libs/loop'
+import { indented, oneLine, paint, print, printTable, safe } from '../terminal.ts'
+
+const MAX_SHOWN_FAILURES = 5
+
+export interface RunReport {
+  passed: boolean
+  failures: string[]
+  status: Status
+  reason: Reason | null
+  output: string
+  steps: number
+  usage: Usage
+  judgeUsage?: Usage
+  seconds: number
+}
+
+export interface CaseReport {
+  name: string
+  /** Its file and line. */
+  place: string
+  passed: boolean
+  passRate: number
+  requiredPassRate: number
+  runs: RunReport[]
+}
+
+const sum = (runs: readonly RunReport[], of: (run: RunReport) => number): number =>
+  runs.reduce((total, run) => total + of(run), 0)
+const costOf = ({ usage }: RunReport): number => usage.costUsd
+const dollars = (amount: number): string => `$${amount.toFixed(4)}`
+const percent = (share: number): string => `${Math.floor(share * 100 + 1e-9)}%`
+
+/** Each different reason once, with the runs that it failed. */
+function reasonsOf({ runs }: CaseReport): string[] {
+  const numbers = new Map<string, number[]>()
+  for (const [at, { failures }] of runs.entries()) {
+    for (const why of failures) numbers.set(why, [...(numbers.get(why) ?? []), at + 1])
+  }
+  return [...numbers].map(([why, failed]) =>
+    runs.length === 1 ? why : `${failed.length === 1 ? 'Run' : 'Runs'} ${failed.join(', ')}: ${why}`,
+  )
+}
+
+export function printReport(cases: readonly CaseReport[]): void {
+  const rows = cases.map(({ name, passed, passRate, runs }) => {
+    const mean = (of: (run: RunReport) => number): number => sum(runs, of) / runs.length
+    return [
+      passed ? 'pass' : 'FAIL',
+      `${sum(runs, (run) => Number(run.passed))}/${runs.length} ${percent(passRate)}`,
+      mean(({ steps }) => steps).toFixed(1),
+      mean(({ usage }) => usage.inputTokens + usage.outputTokens).toFixed(0),
+      dollars(mean(costOf)),
+      name,
+    ]
+  })
+  printTable(['RESULT', 'PASSED', 'STEPS', 'TOKENS', 'COST', 'CASE'], rows, (cell) =>
+    cell === 'pass' ? 'green' : cell === 'FAIL' ? 'red' : undefined,
+  )
+  for (const each of cases.filter(({ passRate }) => passRate < 1)) {
+    const reasons = reasonsOf(each)
+    print(`\n${paint('bold', oneLine(each.name))} ${paint('dim', oneLine(each.place))}`)
+    for (const why of reasons.slice(0, MAX_SHOWN_FAILURES)) print(indented(safe(why), '  '))
+    if (reasons.length > MAX_SHOWN_FAILURES) print(`  … and ${reasons.length - MAX_SHOWN_FAILURES} more: see --json.`)
+  }
+  const runs = cases.flatMap((each) => each.runs)
+  const cost = dollars(sum(runs, (run) => costOf(run) + (run.judgeUsage?.costUsd ?? 0)))
+  const passed = cases.filter((each) => each.passed).length
+  print(`\n${passed} of ${plural(cases.length, 'case')} passed, in ${plural(runs.length, 'run')} that cost ${cost}.`)
+}
+
+/** XML has no way to write most control characters, a lone surrogate or a non-character, so they are spelt out. */
+const xml = (text: string): string =>
+  safe(text.toWellFormed())
+    .replace(/[\ufffe\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16)}`)
+    .replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`)
+
+export function junitOf(file: string, cases: readonly CaseReport[]): string {
+  const seconds = (runs: readonly RunReport[]): string => sum(runs, (run) => run.seconds).toFixed(3)
+  const tests = cases.map((each) => {
+    const reasons = reasonsOf(each)
+    const body = xml(reasons.join('\n'))
+    const failure = `<failure message="${xml(oneLine(reasons[0] ?? '', 300))}">${body}</failure>`
+    const inner = each.passed ? body && `<system-out>${body}</system-out>` : failure
+    return `    <testcase name="${xml(each.name)}" classname="${xml(file)}" time="${seconds(each.runs)}">${inner}</testcase>`
+  })
+  const failures = cases.filter(({ passed }) => !passed).length
+  const totals = `tests="${cases.length}" failures="${failures}" errors="0" time="${seconds(cases.flatMap(({ runs }) => runs))}"`
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuites ${totals}>`,
+    `  <testsuite name="${xml(file)}" ${totals}>`,
+    ...tests,
+    '  </testsuite>',
+    '</testsuites>\n',
+  ].join('\n')
+}
