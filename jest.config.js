@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os'
 
 export default {
   testMatch: ['**/*.test.ts'],
-  modulePathIgnorePatterns: ['<rootDir>/dist/', '/\\.pawl/'],
+  modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/examples/login-timeout/repo/', '/\\.pawl/'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   testEnvironmentOptions: { customExportConditions: ['pawl-source', 'node'] },

@@ -25,6 +25,7 @@ const INSTRUCTIONS_SECONDS = 30
 const RESULT_SHARE = 0.15
 
 type Task = Pick<State, 'origin' | 'setup'>
+type Report = (field: string, fault: string) => void
 
 export interface Agent extends AgentModels {
   name: string
@@ -42,7 +43,13 @@ export interface Agent extends AgentModels {
   check(name: string, ctx: CheckContext): Promise<CheckResult>
 }
 
-export function createAgent(name: string, fields: AgentFields, models: AgentModels, redact: Redact): Agent {
+export function createAgent(
+  name: string,
+  fields: AgentFields,
+  models: AgentModels,
+  redact: Redact,
+  report: Report,
+): Agent {
   const extensions = extensionsOf(fields, { agent: name, embedder: models.embedder, redact })
   const [asRoot, asChild] = [new WeakMap<object, Agent>(), new WeakMap<object, Agent>()]
 
@@ -54,8 +61,16 @@ export function createAgent(name: string, fields: AgentFields, models: AgentMode
   }
 
   function build(setup: JsonObject | undefined, delegates: readonly string[]): Agent {
-    const offered = [...fields.tools, ...extensions.flatMap((extension) => extension.tools(setup?.[extension.name]))]
-    const tools = createToolbox([...offered, ...builtInsOf(fields, models, offered, delegates)], redact)
+    const kits = extensions.map((extension) => ({
+      name: extension.name,
+      tools: extension.tools(setup?.[extension.name]),
+    }))
+    const builtIns = builtInsOf(fields, models, [...fields.tools, ...kits.flatMap((kit) => kit.tools)], delegates)
+    // What only a task's setup brings, such as a server's new tool, is no fault of the config.
+    const added = withoutClashes(kits, fields.tools, builtIns, setup ? () => {} : report)
+    const tools = createToolbox([...fields.tools, ...added, ...builtIns], redact)
+    const additions = (signal: AbortSignal): object =>
+      Object.assign({}, ...extensions.map((extension) => extension.forChecks?.(setup?.[extension.name], signal)))
     return {
       name,
       ...models,
@@ -69,13 +84,35 @@ export function createAgent(name: string, fields: AgentFields, models: AgentMode
       async check(wanted, ctx): Promise<CheckResult> {
         const check = fields.checks.find((each) => each.name === wanted)
         return check
-          ? runCheck(check, ctx, redact)
+          ? runCheck(check, ctx, redact, additions)
           : { name: wanted, ok: false, evidence: 'The agent has no such check.' }
       },
     }
   }
 
   return variant(undefined, false)
+}
+
+/** The extensions' tools, less any whose name is taken: a provider refuses a request that has a name twice. */
+function withoutClashes(
+  kits: readonly { name: string; tools: readonly Tool[] }[],
+  own: readonly Tool[],
+  builtIns: readonly Tool[],
+  report: Report,
+): Tool[] {
+  const taken = new Set([...own, ...builtIns].map(({ name }) => name))
+  const kept: Tool[] = []
+  for (const kit of kits) {
+    for (const tool of kit.tools) {
+      const at = own.findIndex(({ name }) => name === tool.name)
+      if (at >= 0)
+        report(`tools[${at}] (${tool.name}).name`, `is the name of a built-in tool of ${kit.name}; rename it`)
+      else if (taken.has(tool.name)) report(kit.name, `adds a second tool named ${tool.name}; rename one`)
+      else kept.push(tool)
+      taken.add(tool.name)
+    }
+  }
+  return kept
 }
 
 function builtInsOf(

@@ -8,6 +8,7 @@ import {
   type TaskContext,
   timeoutSchema,
   valueText,
+  type WorkspaceView,
   within,
 } from '#libs/tools'
 
@@ -21,6 +22,8 @@ export interface CheckContext extends TaskContext {
   /** This turn's calls, oldest first. */
   calls: readonly { call: string; tool: string; args: JsonObject; status: CallStatus; result: string }[]
   approvals: readonly Approval[]
+  /** There if the agent has a workspace. */
+  workspace?: WorkspaceView
 }
 
 export interface CheckDefinition {
@@ -44,10 +47,13 @@ export async function runCheck(
   check: z.output<typeof checkSchema>,
   ctx: CheckContext,
   redact: Redact,
+  additions: (signal: AbortSignal) => Pick<CheckContext, 'workspace'>,
 ): Promise<CheckResult> {
   const { output, result, calls, approvals } = ctx
   const { ok, evidence } = await within(ctx, check.timeoutSeconds, async (own) =>
-    verdictOf(await check.run({ ...own, output, ...structuredClone({ result, calls, approvals }) })),
+    verdictOf(
+      await check.run({ ...own, ...additions(own.signal), output, ...structuredClone({ result, calls, approvals }) }),
+    ),
   ).catch((error: unknown) => ({ ok: false, evidence: `The check could not be made: ${errorText(error)}` }))
   return { name: check.name, ok, evidence: headAndTail(redact(evidence), MAX_EVIDENCE_BYTES) }
 }

@@ -1,6 +1,7 @@
 import type { Json } from '#libs/loop'
 import type { TaskContext } from './context.ts'
 import type { Tool } from './definition.ts'
+import type { WorkspaceView } from './workspace/view.ts'
 
 /**
  * Tools that depend on something outside the config, such as a server or a directory. What `prepare` finds is stored in
@@ -16,6 +17,10 @@ export interface Extension {
   prepare(ctx: TaskContext, known: { previous?: Json; parent?: Json; parentId?: string }): Promise<Json | undefined>
   /** Does no I/O, and is given only what `prepare` gave, possibly in an earlier release. */
   tools(setup: Json | undefined): readonly Tool[]
+  /** What it adds to the context of the agent's checks. Does no I/O. */
+  forChecks?(setup: Json | undefined, signal: AbortSignal): { workspace?: WorkspaceView }
+  /** Tries what it needs of this machine, for `pawl doctor`. Never rejects. */
+  examine?(): Promise<{ level: 'ok' | 'warning' | 'fault'; subject: string; message: string }>
   /** Removes what it keeps for a deleted task and its children. It may have kept nothing. */
   purge?(taskId: string): Promise<void>
   /** The process is about to exit. */

@@ -1,0 +1,27 @@
+import type { z } from 'zod'
+import { type Tool, type ToolDefinition, toolSchema } from '../definition.ts'
+import type { Runner } from './commands.ts'
+import type { WorkspaceFields } from './schema.ts'
+import type { Workspace } from './storage.ts'
+
+/** What the tools of one task's workspace are made from. */
+export interface Kit {
+  fields: WorkspaceFields
+  runner: Runner
+  /** Rejects if this worker does not have the workspace. */
+  open: () => Promise<Workspace>
+}
+
+type Definition<Args> = Omit<ToolDefinition<Args>, 'approval'> & {
+  approval?: Extract<ToolDefinition<Args>['approval'], object>
+}
+
+/** The config's approval rule for the tool goes over the tool's own, field by field. */
+export function defineTool<Schema extends z.ZodType>(
+  { fields }: Kit,
+  tool: { parameters: Schema } & Definition<z.output<Schema>>,
+): Tool {
+  const rule = new Map(Object.entries(fields.approval)).get(tool.name) ?? tool.approval ?? tool.effect !== 'read'
+  const approval = { ...tool.approval, ...(typeof rule === 'object' ? rule : { when: rule }) }
+  return toolSchema.parse({ ...tool, approval })
+}
