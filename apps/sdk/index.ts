@@ -20,7 +20,7 @@ export type {
 export { changesApproved, commandSucceeds, filesUnchanged } from '#libs/config'
 export type { Json, JsonObject } from '#libs/loop'
 export type { ModelDefinition } from '#libs/model'
-export type { Metadata, Sandbox, TaskContext, ToolContext } from '#libs/tools'
+export type { HttpDefinition, McpServerDefinition, Metadata, Sandbox, TaskContext, ToolContext } from '#libs/tools'
 
 export type Tool<Args = JsonObject> = ToolDefinition<Args> & TypedTool
 

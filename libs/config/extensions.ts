@@ -6,9 +6,9 @@ import {
   type HttpDefinition,
   httpExtension,
   httpSchema,
-  McpExtension,
   type McpServerDefinition,
   MemoryKit,
+  mcpExtension,
   mcpSchema,
   type Redact,
   type WorkspaceDefinition,
@@ -46,7 +46,7 @@ export function extensionsOf(fields: AgentFields, setting: Setting): Extension[]
   const names = fields.tools.map(({ name }) => name)
   const kits = [
     fields.http && httpExtension(fields.http),
-    fields.mcp && new McpExtension(fields.mcp, names),
+    ...Object.entries(fields.mcp ?? {}).map(([name, server]) => mcpExtension(name, server, names)),
     fields.workspace && createWorkspaces(fields.workspace),
     fields.memory && new MemoryKit({ ...fields.memory, ...setting }),
   ]

@@ -1,5 +1,5 @@
 import { SetupError } from '#libs/loop'
-import type { Redact } from '#libs/tools'
+import { type Redact, secretsOfHttp, secretsOfMcp } from '#libs/tools'
 import { type Agent, createAgent } from './agent.ts'
 import { faultList, faultsIn, wording } from './faults.ts'
 import { credentialsOf, modelsOf } from './models.ts'
@@ -27,7 +27,15 @@ export function resolveConfig(definition: unknown, settings: Settings): Config {
 
   const { webhooks, notify, retention } = data
   const signingKeys = [...Object.values(webhooks), ...notify].map(({ secret }) => withoutPrefix(secret))
-  const redact = redactor(settings, [...Object.values(data.agents).flatMap(credentialsOf), ...signingKeys])
+  const kitSecrets = Object.values(data.agents).flatMap(({ http, mcp }) => [
+    ...secretsOfHttp(http),
+    ...secretsOfMcp(mcp),
+  ])
+  const redact = redactor(settings, [
+    ...Object.values(data.agents).flatMap(credentialsOf),
+    ...signingKeys,
+    ...kitSecrets,
+  ])
   const agents = new Map<string, Agent>()
   const faults: string[] = []
   for (const [name, fields] of Object.entries(data.agents)) {

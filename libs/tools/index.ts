@@ -15,7 +15,7 @@ export {
 export type { Extension } from './extension.ts'
 export { type HttpDefinition, httpExtension, httpSchema, secretsOfHttp } from './http/index.ts'
 export { issuesOf, likelyMeant, pathText, valueAt } from './issues.ts'
-export { McpExtension, type McpServerDefinition, mcpSchema, secretsOfMcp } from './mcp/index.ts'
+export { type McpServerDefinition, mcpExtension, mcpSchema, secretsOfMcp } from './mcp/index.ts'
 export { MAX_MEMORY_LENGTH, MemoryKit, RECALL_TOOL, REMEMBER_TOOL } from './memory/kit.ts'
 export { ownerOfScope } from './memory/scope.ts'
 export type { Memory, Shelf } from './memory/shelf.ts'

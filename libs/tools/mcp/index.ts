@@ -1,6 +1,5 @@
 import { z } from 'zod'
-import { type Json, plural } from '#libs/loop'
-import type { TaskContext } from '../context.ts'
+import { plural } from '#libs/loop'
 import type { Tool } from '../definition.ts'
 import type { Extension } from '../extension.ts'
 import { errorText } from '../text.ts'
@@ -10,66 +9,37 @@ import { Server } from './server.ts'
 
 export { type McpServerDefinition, mcpSchema, secretsOfMcp } from './definition.ts'
 
-interface Diagnosis {
-  level: 'ok' | 'warning' | 'fault'
-  subject: string
-  message: string
-}
+const setupSchema = z.array(listedSchema).catch([])
 
-const setupSchema = z.record(z.string(), z.array(listedSchema)).catch({})
-const listsIn = (setup: Json | undefined): Map<string, Listed[]> => new Map(Object.entries(setupSchema.parse(setup)))
-
-/** The tools of an agent's MCP servers. Its setup is each server's list, as the task first saw it. */
-export class McpExtension implements Extension {
-  readonly name = 'mcp'
-  readonly #servers: readonly Server[]
-  readonly #taken: readonly string[]
-  readonly #warn: (message: string) => void
-
-  /** `taken` are the names of the agent's own tools, which win. */
-  constructor(
-    servers: Readonly<Record<string, ServerFields>>,
-    taken: readonly string[],
-    warn = (message: string): void => process.emitWarning(message, 'PawlWarning'),
-  ) {
-    this.#servers = Object.entries(servers).map(([name, fields]) => new Server(name, fields))
-    this.#taken = taken
-    this.#warn = warn
-  }
-
-  async prepare(ctx: TaskContext, { previous }: { previous?: Json }): Promise<Json | undefined> {
-    const lists = listsIn(previous)
-    const unlisted = this.#servers.filter(({ name }) => !lists.has(name))
-    await Promise.all(
-      unlisted.map(async (server) => {
-        const warn = (message: string): void => this.#warn(`MCP server ${server.name}: ${message}`)
-        try {
-          lists.set(server.name, await server.list(ctx, warn))
-        } catch (error) {
-          if (!ctx.signal.aborted) warn(`task ${ctx.taskId} has none of its tools this turn. ${errorText(error)}`)
-        }
+/**
+ * The tools of one MCP server. Its setup is the server's list as the task first saw it. `taken` are the names of the
+ * agent's own tools, which win.
+ */
+export function mcpExtension(
+  name: string,
+  fields: ServerFields,
+  taken: readonly string[],
+  log = (message: string): void => process.emitWarning(message, 'PawlWarning'),
+): Extension {
+  const server = new Server(name, fields)
+  const warn = (message: string): void => log(`MCP server ${name}: ${message}`)
+  return {
+    name: `mcp.${name}`,
+    prepare: async (ctx, { previous }) =>
+      previous ??
+      server.list(ctx, warn).catch((error: unknown) => {
+        if (!ctx.signal.aborted) warn(`task ${ctx.taskId} has none of its tools this turn. ${errorText(error)}`)
+        return undefined
       }),
-    )
-    return lists.size > 0 ? Object.fromEntries(lists) : undefined
-  }
-
-  tools(setup: Json | undefined): readonly Tool[] {
-    const lists = listsIn(setup)
-    const names = new Set(this.#taken)
-    return this.#servers
-      .flatMap((server) => (lists.get(server.name) ?? []).flatMap((listed) => toolOf(server, listed)))
-      .filter(({ name }) => !names.has(name) && names.add(name))
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.#servers.map((server) => server.close()))
-  }
-
-  /** Lists each server's tools, and closes it. */
-  diagnose(agent: string): Promise<Diagnosis[]> {
-    return Promise.all(
-      this.#servers.map(async (server) => ({ subject: `mcp ${server.name} of ${agent}`, ...(await examine(server)) })),
-    )
+    tools(setup): Tool[] {
+      const names = new Set(taken)
+      return setupSchema
+        .parse(setup)
+        .flatMap((listed) => toolOf(server, listed))
+        .filter((tool) => !names.has(tool.name) && names.add(tool.name))
+    },
+    examine: async () => ({ subject: `mcp ${name}`, ...(await examine(server)) }),
+    close: () => server.close(),
   }
 }
 
@@ -83,7 +53,7 @@ function toolOf(server: Server, listed: Listed): Tool[] {
   }
 }
 
-async function examine(server: Server): Promise<Omit<Diagnosis, 'subject'>> {
+async function examine(server: Server): Promise<{ level: 'ok' | 'warning' | 'fault'; message: string }> {
   if (typeof server.fields.headers === 'function') {
     return { level: 'warning', message: 'Not tried, because its headers depend on a task.' }
   }

@@ -26,13 +26,13 @@ interface Caller {
 type Warn = (message: string) => void
 
 export class Server {
-  readonly name: string
+  readonly #name: string
   readonly fields: ServerFields
   readonly #callers = new LRUCache<string, Caller>({ max: MAX_CALLERS, dispose: ({ link }) => link.retire() })
   readonly #compiled = new LRUCache<string, Tool>({ max: MAX_COMPILED })
 
   constructor(name: string, fields: ServerFields) {
-    this.name = name
+    this.#name = name
     this.fields = fields
   }
 
@@ -91,7 +91,7 @@ export class Server {
     const issuesIn = listed.output && compileJsonSchema(listed.output)
     const { data, error } = toolSchema.safeParse({
       ...overrides,
-      name: wireName(this.name, listed.name),
+      name: wireName(this.#name, listed.name),
       description: listed.description,
       parameters: listed.input,
       effect: overrides?.effect ?? (trustAnnotations ? listed.hint : undefined),
