@@ -101,7 +101,7 @@ test('each role sees and changes only what it may', async () => {
   const opening = async (name) => (await api.http(name, `GET ${task}/messages`)).body.data[0].role
   expect([await opening('app'), await opening('lead')]).toEqual(['user', 'system'])
   expect(JSON.stringify((await api.http('app', `GET ${task}/events`)).body)).not.toContain('Work.')
-  expect((await api.http('lead', 'GET /v1/me')).body).toEqual({ name: 'lead', role: 'approve' })
+  expect((await api.http('lead', 'GET /v1/me')).body).toEqual({ name: 'lead', role: 'approve', traceUrl: null })
 
   const hidden = await api.http('otherApp', `GET ${task}`)
   expect(await api.status('app', `DELETE ${task}`)).toBe(204)

@@ -9,7 +9,7 @@ test('the client takes a task through an approval and a signal, and reads it bac
     script: [calling(['build', { branch: 'mian' }]), 'Built.', 'You are welcome.'],
   })
   const [app, lead] = [world.client('app'), world.client('lead')]
-  expect(await app.me()).toEqual({ name: 'app', role: 'submit' })
+  expect(await app.me()).toEqual({ name: 'app', role: 'submit', traceUrl: null })
   expect(await all(app.listAgents())).toMatchObject([
     { name: 'main', model: 'scripted', limits: { steps: 30 }, tools: expect.arrayContaining(['build']) },
   ])

@@ -6,7 +6,9 @@ import { fileURLToPath } from 'node:url'
 import { parseSync } from '@swc/core'
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url))
-const DEPENDENCIES = Object.keys(JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8')).dependencies)
+const { dependencies, devDependencies } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'))
+/** It is bundled at build time, so users install none of what it imports. */
+const BUNDLED = 'apps/console'
 
 const LAYERS_BELOW: Record<string, string[]> = { apps: ['services', 'libs'], services: ['libs'], libs: ['libs'] }
 const SOLE_USERS: Record<string, string> = { ioredis: 'libs/store', bullmq: 'libs/store', openai: 'libs/model' }
@@ -64,7 +66,7 @@ function importFault(file: string, specifier: string | null, node: Node): string
   }
   if (isBuiltin(specifier) || specifier === 'pawl/package.json') return undefined
   const dependency = /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0] ?? ''
-  if (!DEPENDENCIES.includes(dependency)) return 'it is not among the dependencies'
+  if (!(dependency in (folder === BUNDLED ? devDependencies : dependencies))) return 'it is not among the dependencies'
   return (SOLE_USERS[dependency] ?? folder) === folder ? undefined : `only ${SOLE_USERS[dependency]} may import it`
 }
 

@@ -28,6 +28,9 @@ test('a bare agent gets the defaults, and an undefined limit does not lift one',
     checks: [],
     needsResult: false,
     asks: false,
+    plans: false,
+    reflects: false,
+    delegates: false,
   })
   expect([retentionDays, summarizer, condenser]).toEqual([30, models[0], undefined])
 })

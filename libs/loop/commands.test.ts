@@ -1,7 +1,8 @@
-import { advance, beginTurn, decline, type Outcome } from './index.ts'
-import { call, created, LIMITS } from './test/fixtures.ts'
+import { advance, beginTurn, decide, decline, type Outcome, sendMessage } from './index.ts'
+import { call, created, LIMITS, TOOLS, TRACE } from './test/fixtures.ts'
 import {
   cancels,
+  decides,
   hang,
   idlesFor,
   type Move,
@@ -92,4 +93,17 @@ test.each<[string, Move[], string]>([
   ['is left alone at rest', [declines, cancels, idlesFor(600), declines], 'cancelled'],
 ])('a task whose agent a worker lacks %s', (_name, moves, ending) => {
   expect(play(moves).ending).toBe(ending)
+})
+
+test('a task at its limit of events takes no message, and a comment has a limit too', () => {
+  const { state, now } = play([replies(call('pay'))])
+  expect(sendMessage({ ...state, seq: 100_000 }, { input: 'More.', trace: TRACE })).toMatchObject({ kind: 'conflict' })
+  const ballot = { names: ['lead'], decision: 'deny', comment: 'x'.repeat(8001) } as const
+  expect(decide(state, 'task-1', ballot, now)).toMatchObject({ kind: 'invalid' })
+})
+
+test('remembering a denial does not make the turn a success', () => {
+  const moves = [replies(call('pay')), decides(1, 'deny'), replies(call('remember')), replies('Noted.')]
+  const story = play(moves, { tools: { remember: TOOLS.save } })
+  expect([story.statuses, story.ending]).toEqual([['denied', 'ok'], 'blocked denied'])
 })

@@ -5,6 +5,8 @@ import { canonical, type JsonObject } from './json.ts'
 import { Refusal } from './refusal.ts'
 import { openCalls, openGates, type State, stepDueAt } from './state.ts'
 
+/** A worker that has not cached a task reads its whole log. */
+const MAX_EVENTS = 100_000
 const MAX_UNREAD_MESSAGES = 100
 const MAX_EARLY_SIGNALS = 100
 const AGENT_MISSING_MS = 10 * 60_000
@@ -13,6 +15,12 @@ export function sendMessage(
   state: State,
   { input, interrupt, trace }: { input: string; interrupt?: boolean; trace: Trace },
 ): Fact[] | Refusal {
+  if (state.seq >= MAX_EVENTS) {
+    return new Refusal(
+      'conflict',
+      `The task is at its limit of ${MAX_EVENTS} events. Start a new one, or delete it to free its key.`,
+    )
+  }
   if (state.turn.ending) return [{ type: 'message.received', input, trace }]
   if (state.conversation.inbox.filter(({ kind }) => kind === 'user').length >= MAX_UNREAD_MESSAGES) {
     return new Refusal(

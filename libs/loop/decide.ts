@@ -28,6 +28,8 @@ const DECISIONS: Record<GateKind, readonly Decision[]> = {
   outcome: ['happened', 'retry', 'skip'],
 }
 const MAX_REVISIONS = 20
+/** A comment can reach the model uncut. */
+const MAX_COMMENT_LENGTH = 8000
 /** A gate's people are reminded once this much of its time has passed, unless it is too short for that to help. */
 const REMIND_AT = 0.75
 const REMIND_ABOVE_MS = 10 * 60_000
@@ -99,7 +101,9 @@ function whyNotAllowed(state: State, gate: Gate, ballot: Ballot, now: number): R
   return undefined
 }
 
-function whyInvalid(gate: Gate, { decision, correction, remember }: Ballot): Refusal | undefined {
+function whyInvalid(gate: Gate, { decision, correction, remember, comment = '' }: Ballot): Refusal | undefined {
+  if (comment.length > MAX_COMMENT_LENGTH)
+    return new Refusal('invalid', `comment: it is over ${MAX_COMMENT_LENGTH} characters. Shorten it.`)
   const choices = DECISIONS[gate.kind]
   if (!choices.includes(decision)) {
     return new Refusal('invalid', `decision: this ${gate.kind} gate takes ${choices.join(' or ')}, not ${decision}.`)

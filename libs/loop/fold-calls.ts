@@ -14,6 +14,8 @@ import { withCall, withNote, withTurn } from './update.ts'
 
 type CallEvent = Extract<TaskEvent, { type: `tool.${string}` }>
 
+export const REMEMBER_TOOL = 'remember'
+
 const CUT_SHORT: Fault = {
   reason: 'The call was not run: your reply hit the output limit, so its arguments may be incomplete.',
   suggestion: 'Call it again in a shorter reply: fewer calls at once, or smaller arguments.',
@@ -125,18 +127,23 @@ function finished(before: State, call: Call, { status, result, intent }: EventOf
   if (attempt && status === 'ok')
     ledger = (call.phase === 'waiting' ? withResult : withSuccess)(ledger, attempt, result)
   if (attempt && status === 'error') ledger = withoutDoubt(ledger, attempt)
-  const isDeniedPlan = call.tool === PLAN_TOOL && status === 'denied'
-  const triedToChange = isDeniedPlan || (known !== undefined && known.effect !== 'read' && status !== 'skipped')
   const state = withTurn(
     { ...before, ledger },
     {
       finished: append(turn.finished, done),
       progress: observe(turn.progress, done, turn.steps, turn.finished),
-      refused: triedToChange ? status === 'denied' || status === 'unknown' : turn.refused,
+      refused: isRefusal(done) ?? turn.refused,
     },
   )
   const finishing = call.wait ? endWait(state, call.wait.signal, status === 'ok') : state
   return closeStepIfDone(withCall(finishing, call.id, { phase: 'finished', finished: done }))
+}
+
+/** Whether a person refused this attempt to change something. Nothing, if it was no such attempt. */
+function isRefusal({ tool, status, effect = 'read' }: FinishedCall): boolean | undefined {
+  // An agent that notes down a denial has not got round it. One whose plan is denied can change nothing.
+  if (tool === PLAN_TOOL || tool === REMEMBER_TOOL) return status === 'denied' || undefined
+  return effect === 'read' || status === 'skipped' ? undefined : status === 'denied' || status === 'unknown'
 }
 
 function endWait(state: State, signal: string, came: boolean): State {

@@ -1,6 +1,6 @@
 // `remember` and `recall`. Neither takes a scope: it is pinned in the task's setup, where the model cannot reach it.
 import { z } from 'zod'
-import { type Json, plural, sha256 } from '#libs/loop'
+import { type Json, plural, REMEMBER_TOOL, sha256 } from '#libs/loop'
 import type { Host, Redact, TaskContext } from '../context.ts'
 import { type Tool, toolSchema } from '../definition.ts'
 import type { Extension } from '../extension.ts'
@@ -11,7 +11,7 @@ import { type ScopeRule, scopeFor } from './scope.ts'
 import type { Memory, Vector } from './shelf.ts'
 
 export const MAX_MEMORY_LENGTH = 1000
-export const [REMEMBER_TOOL, RECALL_TOOL] = ['remember', 'recall']
+export const RECALL_TOOL = 'recall'
 
 export interface MemoryOptions {
   agent: string
