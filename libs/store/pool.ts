@@ -18,6 +18,8 @@ export interface Delivery {
   /** Aborts when the lease is found to be lost. */
   signal: AbortSignal
   holdsLease(): boolean
+  /** Asks for the next job ahead of the verdict `again`, so that it shares a round trip with the last commit. */
+  again(): void
   /** Resolves once nothing else runs in this pool. It stays so until this job ends. */
   alone(): Promise<void>
 }
@@ -114,9 +116,13 @@ export class Pool {
   /** Does one job, and gives the next if this slot should stay with the shard. */
   async #work(source: Source, held: Held): Promise<Held | undefined> {
     const { name } = held.job
+    let added: Promise<void> | undefined
+    // Should it fail, the sweep adds it.
+    const again = (): Promise<void> =>
+      (added ??= this.#queues.add(this.#lane, source.shard, name).catch(() => undefined))
     try {
-      const verdict = await this.#afterEarlier(name, () => this.#handle(this.#deliver(source, held)))
-      if (verdict === 'again') await this.#queues.add(this.#lane, source.shard, name).catch(() => undefined)
+      const verdict = await this.#afterEarlier(name, () => this.#handle(this.#deliver(source, held, again)))
+      if (verdict === 'again') await again()
       else if (verdict) await this.#queues.schedule(this.#lane, name, verdict === 'done' ? undefined : verdict)
       if (held.lost.signal.aborted) return undefined
 
@@ -144,7 +150,7 @@ export class Pool {
     }
   }
 
-  #deliver(source: Source, held: Held): Delivery {
+  #deliver(source: Source, held: Held, again: () => Promise<void>): Delivery {
     const { job, token, lost } = held
     return {
       name: job.name,
@@ -153,6 +159,7 @@ export class Pool {
       queuedMs: job.stalledCounter > 0 ? 0 : Math.max(0, this.#context.clock.now() - job.timestamp),
       lease: { key: source.lockOf(held), token },
       signal: lost.signal,
+      again: () => void again(),
       holdsLease: () => !lost.signal.aborted && performance.now() < held.validUntil,
       alone: () => {
         this.#loners.push(held)

@@ -4,6 +4,7 @@ import { Activity } from './activity.ts'
 import { Catalog } from './catalog.ts'
 import { Chores } from './chores.ts'
 import { Clock } from './clock.ts'
+import { coalesceWrites } from './coalesce.ts'
 import { type Connection, connect } from './connection.ts'
 import type { Context, StoreOptions } from './context.ts'
 import { type Confirm, confirmer } from './durability.ts'
@@ -89,6 +90,7 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   // Each shard's queues listen on the one connection.
   redis.setMaxListeners(Infinity)
   reportOutages(context)
+  coalesceWrites(redis)
   const live = new Live(context, subscriber)
   await live.listen()
   const queues = new Queues(context, live)

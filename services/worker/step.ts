@@ -32,7 +32,7 @@ export class Step {
 
   /** When the task needs another job, if its log does not say: at once, or once its model has room. */
   async run(): Promise<'again' | number | undefined> {
-    const { journal, stops, store } = this.#job
+    const { journal, stops, store, delivery } = this.#job
     const newTaskId = (): string => store.family.newChildId(journal.state.origin.id)
     try {
       for (;;) {
@@ -42,6 +42,7 @@ export class Step {
         const moment = { now, job: journal.job, assessed: this.#calls.assessed, newTaskId }
         const action = next(journal.state, this.#job.agent.policy, moment)
         if (action.type === 'wait' || this.#isForAnotherJob(action)) {
+          if (action.type !== 'wait') delivery.again()
           if (await journal.flush()) return action.type === 'wait' ? undefined : 'again'
           continue
         }
