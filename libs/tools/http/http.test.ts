@@ -180,7 +180,7 @@ test.each([
   [{ http: { hosts: [{ host: 'example.com', headers: { a: undefined } }] } }, /headers/],
   [
     { http: { hosts: ['example.com'] }, tools: [{ name: 'http_get', description: '', parameters: {}, run() {} }] },
-    /a tool that http adds/,
+    /http_get.*rename it/,
   ],
 ])('the config %j is refused', (fields, fault) => {
   expect(() => configOf(fields)).toThrow(fault)

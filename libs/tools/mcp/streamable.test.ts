@@ -174,7 +174,7 @@ describe('a call', () => {
     const { server, call } = await taskOn({ call: (_, { reply }) => arrived.resolve(reply) })
     jest.useFakeTimers({
       advanceTimers: true,
-      doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate', 'performance'],
+      doNotFake: ['Date', 'nextTick', 'queueMicrotask', 'setImmediate', 'performance'],
     })
     const slow = call('shop__pay')
     const reply = await arrived
