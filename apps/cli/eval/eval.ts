@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { constants } from 'node:os'
 import { dirname, resolve } from 'node:path'
 import { readSettings } from '#libs/config'
-import { plural, SetupError, standingOf } from '#libs/loop'
+import { plural, Refusal, SetupError, standingOf } from '#libs/loop'
 import { errorText } from '#libs/tools'
 import { explain } from '../fail.ts'
 import { note, oneLine, printJson, safe } from '../terminal.ts'
@@ -28,7 +28,8 @@ const EXIT = { passed: 0, failed: 1, couldNotRun: 2 }
 export async function evaluate(file: string, options: EvalOptions): Promise<never> {
   const stopping = new AbortController()
   const cleanUps: (() => unknown)[] = []
-  const complain = (error: unknown): void => note(`pawl: ${safe(explain(error))}`)
+  const complain = (error: unknown): void =>
+    note(`pawl: ${safe(error instanceof Refusal ? error.message : explain(error))}`)
   let code = EXIT.couldNotRun
   setMaxListeners(0, stopping.signal)
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
@@ -52,7 +53,8 @@ export async function evaluate(file: string, options: EvalOptions): Promise<neve
     if (options.junit) writeFileSync(options.junit, junitOf(file, cases))
     code = passed ? EXIT.passed : EXIT.failed
   } catch (error) {
-    complain(stopping.signal.aborted ? stopping.signal.reason : error)
+    stopping.abort(error)
+    complain(stopping.signal.reason)
   }
   for (const cleanUp of cleanUps) await Promise.resolve().then(cleanUp).catch(complain)
   await new Promise((flushed) => process.stdout.write('', flushed))

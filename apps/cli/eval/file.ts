@@ -1,7 +1,18 @@
 // Reads an eval file however it was saved, and writes one that reads back the same.
 import { isUtf8 } from 'node:buffer'
 import { readFileSync, statSync } from 'node:fs'
-import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml'
+import {
+  Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from 'yaml'
 import { faultList, wording } from '#libs/config'
 import { SetupError } from '#libs/loop'
 import { errorText, issuesOf, pathText } from '#libs/tools'
@@ -12,8 +23,10 @@ const MAX_FILE_BYTES = 64 * 1024 * 1024
 const MAX_ALIASES = 10_000
 const TYPOGRAPHIC_QUOTE = /^[“”„‘’‚«»]/
 const INVISIBLE_EDGE = /^[\p{Zs}\u200b\ufeff]|[\p{Zs}\u200b\ufeff]$/u
+const ODD_SPACE = 'there is a non-breaking or invisible space here. Use plain spaces.'
 
 type Path = readonly PropertyKey[]
+type Slip = { offset: number; message: string }
 
 export interface Suite extends EvalFile {
   /** Such as `evals.yaml:12`. */
@@ -29,13 +42,14 @@ export function readSuite(file: string): Suite {
 
 export function parseSuite(file: string, bytes: Buffer): Suite {
   const lineCounter = new LineCounter()
-  const document = parseDocument(decode(file, bytes), { lineCounter, merge: true, prettyErrors: false })
+  const text = decode(file, bytes)
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false })
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`
   const placeOf = (path: Path): string => at(offsetOf(document, path))
   const refuse = (faults: readonly string[]): SetupError => new SetupError(faultList('The eval file', faults))
 
   // One slip of syntax causes many errors, so only the first is told.
-  const [slip] = slipsIn(document).sort((a, b) => a.offset - b.offset)
+  const [slip] = slipsIn(document, text)
   if (slip) throw refuse([`${at(slip.offset)}: ${slip.message}`])
   let value: unknown
   try {
@@ -66,11 +80,8 @@ function decode(file: string, bytes: Buffer): string {
 }
 
 /** Errors of syntax, and valid YAML that does not mean what its author meant. */
-function slipsIn(document: Document): { offset: number; message: string }[] {
-  const slips = [...document.errors, ...document.warnings].map(({ code, pos, message }) => ({
-    offset: pos[0],
-    message: REMEDIES[code] ?? `${message}.`,
-  }))
+function slipsIn(document: Document, text: string): Slip[] {
+  const slips = [...document.errors, ...document.warnings].map((error) => causeOf(error, text))
   visit(document, (_key, node) => {
     const message = isNode(node) && misreading(node, document)
     if (message) slips.push({ offset: node.range?.[0] ?? 0, message })
@@ -79,9 +90,18 @@ function slipsIn(document: Document): { offset: number; message: string }[] {
 }
 
 const REMEDIES: Record<string, string> = {
-  TAB_AS_INDENT: 'YAML does not allow tabs as indentation. Use spaces.',
   MULTIPLE_DOCS: 'a second document begins here. Put every case in one list under `cases:`.',
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put quotes around any text that holds ": ".',
+}
+
+/** The parser tells what a tab or a non-breaking space did to the structure, and often blames the line before. */
+function causeOf({ code, pos: [from, to], message }: YAMLError, text: string): Slip {
+  const start = text.lastIndexOf('\n', from - 1) + 1
+  const lines = text.slice(start, `${text}\n`.indexOf('\n', to))
+  const [tab, space] = [/^\s*\{/.test(text) ? -1 : lines.search(/^ *\t/m), lines.search(/(^ *|[:-])\u00a0/m)]
+  if (tab >= 0) return { offset: start + tab, message: 'YAML does not allow tabs as indentation. Use spaces.' }
+  if (space >= 0) return { offset: start + space, message: ODD_SPACE }
+  return { offset: from, message: REMEDIES[code] ?? `${message}.` }
 }
 
 function misreading(node: unknown, document: Document): string | undefined {
@@ -95,7 +115,7 @@ function misreading(node: unknown, document: Document): string | undefined {
   if (TYPOGRAPHIC_QUOTE.test(source)) {
     return `YAML takes ${source[0]} as a letter, not a quote. Use straight quotes ("), in its place or around it.`
   }
-  if (INVISIBLE_EDGE.test(source)) return 'there is a non-breaking or invisible space here. Use plain spaces.'
+  if (INVISIBLE_EDGE.test(source)) return ODD_SPACE
   if (source && /^\w/.test(node.comment ?? '')) {
     return 'YAML drops everything from the #. Put quotes around the text, or a space after the # of a comment.'
   }

@@ -9,6 +9,7 @@ import {
   type PublicEvent,
   parseArguments,
 } from '#libs/loop'
+import { valueText } from '#libs/tools'
 import { objectIn } from '../view/describe.ts'
 import type { Case, GivenDecision, GivenResult, ScriptedReply, WantedCall } from './schema.ts'
 
@@ -149,7 +150,7 @@ export class Recording {
     this.calls.push({ tool, status })
     if (!running) return
     if (status === 'ok') this.#results.push({ ...running, result })
-    else if (status === 'error') this.#results.push({ ...running, error: String(objectIn(result)?.reason ?? result) })
+    else if (status === 'error') this.#results.push({ ...running, error: valueText(objectIn(result)?.reason) })
     else this.#results.push({ ...running, cancel: true })
   }
 
