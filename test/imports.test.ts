@@ -66,7 +66,8 @@ function importFault(file: string, specifier: string | null, node: Node): string
   }
   if (isBuiltin(specifier) || specifier === 'pawl/package.json') return undefined
   const dependency = /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0] ?? ''
-  if (!(dependency in (folder === BUNDLED ? devDependencies : dependencies))) return 'it is not among the dependencies'
+  if (!(dependency in { ...dependencies, ...(folder === BUNDLED && devDependencies) }))
+    return 'it is not among the dependencies'
   return (SOLE_USERS[dependency] ?? folder) === folder ? undefined : `only ${SOLE_USERS[dependency]} may import it`
 }
 

@@ -55,6 +55,8 @@ export async function serve(roles: readonly Role[]): Promise<void> {
     providerOf: (agent, model) => config.agents.get(agent)?.allModels.find(({ name }) => name === model),
   })
   const { log } = telemetry
+  // Node prints these as plain text, which would break a log of JSON lines.
+  process.removeAllListeners('warning').on('warning', ({ name, message }) => log.warn({ name }, message))
   const slackChores = config.slack && (await loadSlackApprover()).slackChores
   const store = await openStore({
     ...settings,
