@@ -83,3 +83,12 @@ test('the transcript always has content, and never an empty list of calls', () =
     { role: 'assistant', content: 'Done.' },
   ])
 })
+
+test('a transcript shows a call that waits for a person, and the results before it', () => {
+  const { log } = play([replies(call('look'), call('pay'))])
+  expect(transcript(log, { instructions: false })).toMatchObject([
+    { role: 'user' },
+    { tool_calls: [{}, {}] },
+    { content: 'result 0' },
+  ])
+})

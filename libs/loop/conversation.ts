@@ -97,20 +97,24 @@ export function deliver(conversation: Conversation, seen: number): Conversation 
   return withEntries({ ...conversation, inbox: inbox.slice(delivered.length) }, delivered)
 }
 
-/** Adds a step whose calls have all finished, with ids, names and arguments that any provider accepts. */
+/** Adds a step, with ids, names and arguments that any provider accepts. */
 export function withStep(conversation: Conversation, step: Step, taskId: string): Conversation {
   const sent: ToolCall[] = []
   const results: Message[] = []
   const isTaken = (id: string): boolean => {
     const answers = (message: Message): boolean => message.role === 'tool' && message.callId === id
-    return results.some(answers) || findNewest(conversation.history, (old) => old.messages.some(answers)) !== undefined
+    return (
+      sent.some((call) => call.id === id) ||
+      findNewest(conversation.history, (old) => old.messages.some(answers)) !== undefined
+    )
   }
   for (const [at, call] of step.calls.entries()) {
     const given = step.message.calls[at]?.id ?? ''
     const usable = /^[!-~]+$/.test(given) && given.length <= MAX_ID_LENGTH && !isTaken(given)
     const id = usable ? given : sha256(`${taskId} ${call.id}`).slice(0, 9)
     sent.push({ id, name: legalName(call), arguments: legalArguments(call) })
-    results.push({ role: 'tool', callId: id, text: call.finished?.result.toWellFormed() || '(no result)' })
+    if (call.finished)
+      results.push({ role: 'tool', callId: id, text: call.finished.result.toWellFormed() || '(no result)' })
   }
   if (sent.length === 0 && !step.message.text.trim()) return conversation
   const reply: Message = { role: 'assistant', ...step.message, text: step.message.text.toWellFormed(), calls: sent }

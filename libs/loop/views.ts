@@ -1,5 +1,5 @@
 // The shapes that users see.
-import { messagesOf } from './conversation.ts'
+import { messagesOf, withStep } from './conversation.ts'
 import type {
   AssistantMessage,
   CheckResult,
@@ -20,7 +20,7 @@ import { fold } from './fold.ts'
 import { approversOf, standingVotes } from './gates.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { Message } from './ports.ts'
-import { type Gate, type State, statusOf } from './state.ts'
+import { type Gate, openCalls, type State, statusOf } from './state.ts'
 
 /** The part of a task that changes. */
 export interface Standing {
@@ -189,10 +189,13 @@ function chatMessage(message: Message): ChatMessage {
   return { role: message.role, content: message.text }
 }
 
-/** The whole conversation, as if it had never been compacted. A step is in it once its calls have finished. */
+/** The whole conversation, as if it had never been compacted. A call that is still open has no result in it. */
 export function transcript(events: readonly TaskEvent[], { instructions }: { instructions: boolean }): ChatMessage[] {
   const state = events.filter(({ type }) => type !== 'context.compacted').reduce(fold, undefined)
-  const messages = state ? messagesOf(state.conversation) : []
+  if (!state) return []
+  const { conversation, origin, turn } = state
+  const open = openCalls(state).length > 0 ? turn.step : undefined
+  const messages = messagesOf(open ? withStep(conversation, open, origin.id) : conversation)
   return messages.filter(({ role }) => instructions || role !== 'system').map(chatMessage)
 }
 
