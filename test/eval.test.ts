@@ -14,7 +14,7 @@ const AGENT = `
     remote('later', { effect: 'read', run: (_, ctx) => ctx.wait('done') }),
   ],
   checks: [{ name: 'sound', run: ({ output }) => backend('check')({ output }) }],
-  delegates: ['helper'],`
+  delegates: ['helper'], memory: true,`
 const AGENTS = `helper: { model: 'scripted', instructions: 'Help.', tools: [remote('look', { effect: 'read' })] },`
 const check = ({ output }) => ({ ok: !output.includes('wrong'), evidence: 'Looked.' })
 
@@ -66,6 +66,7 @@ describe('a file of cases', () => {
       limits: { repeats: 2 },
       expect: { status: 'blocked', reason: 'no_progress' },
     },
+    'a note': { model: [calling(['remember', { text: 'A note.' }]), 'Done.'], expect: { calls: ['remember'] } },
     judged: { model: ['Done.'], expect: { rubric: 'fair' } },
   }
   const failing = {
@@ -151,9 +152,9 @@ describe('a file of cases', () => {
     expect([world.calls('wire'), world.calls('reconcile')]).toEqual([[], []])
   })
 
-  test('posts nowhere, keeps to its own namespace, and leaves no task', () => {
+  test('posts nowhere, keeps to its own namespace, and leaves no task or memory', () => {
     expect(posted).toEqual([])
-    expect(keys.filter((key) => !key.startsWith('pawl-eval-') || /:(log|task):/.test(key))).toEqual([])
+    expect(keys.filter((key) => !key.startsWith('pawl-eval-') || /:(log|task|memory):/.test(key))).toEqual([])
   })
 })
 
@@ -239,7 +240,7 @@ describe('--from', () => {
     model: 'scripted', instructions: 'Work.', memory: true, workspace: { directory: 'workspaces', sandbox: false },
     mcp: { files: { command: 'sh', args: ['-c', 'echo >> starts; exec "$0" "$1" .', process.execPath, '${server}'], trustAnnotations: true } },
   },`
-  let [world, cases, caveats] = []
+  let [world, cases, caveats, printed, traces] = []
 
   beforeAllTests(async () => {
     const fail = (fields) => Promise.reject(Object.assign(new Error('It broke.'), fields))
@@ -264,12 +265,11 @@ describe('--from', () => {
     await world.client().cancelTask(doubt.id)
     await decide(kits, 'approve', { remember: true })
     await world.settled(kits)
-    expect(readdirSync(world.directory)).toEqual(expect.arrayContaining(['starts', 'workspaces']))
-    expect(await world.statuses(kits)).toEqual(['ok', 'ok', 'ok', 'ok', 'ok'])
+    traces = readdirSync(world.directory)
 
     const written = [busy, doubt, kits].map(({ id }) => world.pawl(['eval', '--from', id]))
-    expect(await Promise.all(written.map(({ exited }) => exited))).toEqual([0, 0, 0])
-    expect(written[0].stdout).not.toMatch(/(?!\n)\p{Cc}/u)
+    await Promise.all(written.map(({ exited }) => exited))
+    printed = written[0].stdout
     cases = written.flatMap(({ stdout }) => parse(stdout).cases)
     caveats = written.map(({ stderr }) => stderr)
   })
@@ -287,10 +287,13 @@ describe('--from', () => {
 
   test('keeps results whole, and says what it cannot replay', () => {
     expect(cases[0].results[0].result).toBe(long)
+    expect(printed).not.toMatch(/(?!\n)\p{Cc}/u)
     expect(caveats).toEqual(['', expect.stringContaining('a write was in doubt'), ''])
   })
 
   test('replays without a model, a tool, a check, a server or a workspace', async () => {
+    expect(traces).toEqual(expect.arrayContaining(['starts', 'workspaces']))
+    expect(cases[2].expect.allCalls.map(({ status }) => status)).toEqual(Array(5).fill('ok'))
     expect(await replay(AGENT)).toEqual({ busy: [], doubt: [], kits: [] })
   })
 

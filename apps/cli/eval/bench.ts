@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import type { Agent, Config, Settings } from '#libs/config'
-import { openStore } from '#libs/store'
+import { openStore, type Store } from '#libs/store'
 import { startTelemetry } from '#libs/telemetry'
 import { startApprover } from '#services/approver'
 import { startWorker } from '#services/worker'
@@ -69,6 +69,7 @@ export async function openBench(
       ended.flatMap(({ id, isReplay }) => (isReplay ? [] : id)),
     )
     for (const { id } of ended) await store.removal.remove(id)
+    await eraseMemories(store)
   })
 
   return async (given, agent, signal) => {
@@ -88,4 +89,13 @@ async function tidyExtensions({ agents }: Config, tasks: readonly string[]): Pro
     await Promise.allSettled(tasks.map(async (task) => extension.purge?.(task)))
     await extension.close?.()
   }
+}
+
+async function eraseMemories({ memories }: Store): Promise<void> {
+  let cursor: string | undefined
+  do {
+    const { data, next } = await memories.scopes({ limit: 100, cursor })
+    for (const { scope } of data) await memories.eraseScope(scope)
+    cursor = next ?? undefined
+  } while (cursor)
 }

@@ -10,10 +10,10 @@ const CLEAN = `cases:
     expect:
       never: [refund]
 `
-const read = (text: string | Buffer) => parseSuite('evals.yaml', Buffer.from(text)).cases
+const read = (text: string | Uint8Array) => parseSuite('evals.yaml', Buffer.from(text)).cases
 const utf16 = (text: string) => Buffer.from(text, 'utf16le')
 
-test.each<[string, string | Buffer]>([
+test.each<[string, string | Uint8Array]>([
   ['a BOM', `\ufeff${CLEAN}`],
   ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
   ['CR', CLEAN.replaceAll('\n', '\r')],
@@ -26,7 +26,7 @@ test.each<[string, string | Buffer]>([
   expect(read(saved)).toEqual(read(CLEAN))
 })
 
-test.each<[string, string | Buffer, RegExp]>([
+test.each<[string, string | Uint8Array, RegExp]>([
   ['a tab', CLEAN.replace('    expect', '\texpect'), /:6: .*tabs/],
   ['typographic quotes', CLEAN.replace('refund', '“refund”'), /:7: .*straight quotes/],
   ['a non-breaking space', CLEAN.replace('refund', 'refund\u00a0'), /:7: .*non-breaking/],
