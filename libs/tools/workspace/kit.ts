@@ -1,4 +1,5 @@
-import type { z } from 'zod'
+import { posix } from 'node:path'
+import { z } from 'zod'
 import { type Tool, type ToolDefinition, toolSchema } from '../definition.ts'
 import type { Runner } from './commands.ts'
 import type { WorkspaceFields } from './schema.ts'
@@ -11,6 +12,14 @@ export interface Kit {
   /** Rejects if this worker does not have the workspace. */
   open: () => Promise<Workspace>
 }
+
+/** Normalised before any approval rule sees it, so that `docs/../src/a.ts` is not taken for a page of docs. */
+export const pathSchema = z
+  .string()
+  .min(1)
+  .max(1000)
+  .overwrite((path) => posix.normalize(path))
+  .describe('Relative to the top of the workspace.')
 
 type Definition<Args> = Omit<ToolDefinition<Args>, 'approval'> & {
   approval?: Extract<ToolDefinition<Args>['approval'], object>

@@ -4,7 +4,7 @@ import { excerpt } from '#libs/loop'
 import type { Tool } from '../definition.ts'
 import { changesIn, textOf } from './changes.ts'
 import { noteSeen } from './edits.ts'
-import { defineTool, type Kit } from './kit.ts'
+import { defineTool, type Kit, pathSchema } from './kit.ts'
 import { decode, linesOf } from './text-file.ts'
 import { hashOf } from './tree.ts'
 
@@ -12,8 +12,6 @@ const MAX_LISTED = 1000
 const MAX_MATCHES = 200
 const MAX_LINE_BYTES = 300
 const NOT_ENTERED = ['node_modules', '.git']
-
-export const pathSchema = z.string().min(1).max(1000).describe('Relative to the top of the workspace.')
 
 const listFiles = (kit: Kit): Tool =>
   defineTool(kit, {
