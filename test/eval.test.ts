@@ -154,7 +154,7 @@ describe('a file of cases', () => {
 
   test('posts nowhere, keeps to its own namespace, and leaves no task or memory', () => {
     expect(posted).toEqual([])
-    expect(keys.filter((key) => !key.startsWith('pawl-eval-') || /:(log|task|memory):/.test(key))).toEqual([])
+    expect(keys).toEqual([])
   })
 })
 

@@ -5,7 +5,7 @@ import { Catalog } from './catalog.ts'
 import { Chores } from './chores.ts'
 import { Clock } from './clock.ts'
 import { coalesceWrites } from './coalesce.ts'
-import { type Connection, connect } from './connection.ts'
+import { type Connection, connect, primariesOf } from './connection.ts'
 import type { Context, StoreOptions } from './context.ts'
 import { type Confirm, confirmer } from './durability.ts'
 import { Family } from './family.ts'
@@ -52,6 +52,20 @@ const CLUSTER_SHARDS = 16
 export async function diagnoseRedis(url: string): Promise<Diagnosis[]> {
   const redis = await connect(url)
   return inspect(redis).finally(() => redis.disconnect())
+}
+
+/** Deletes every key of a namespace that no process uses any more. */
+export async function eraseNamespace(url: string, namespace: string): Promise<void> {
+  const redis = await connect(url)
+  try {
+    for (const server of primariesOf(redis)) {
+      for await (const keys of server.scanStream({ match: `${namespace}:*`, count: 1000 })) {
+        await Promise.all((keys as string[]).map((key) => redis.unlink(key)))
+      }
+    }
+  } finally {
+    redis.disconnect()
+  }
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
@@ -111,7 +125,7 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
     activity,
     tasks,
     family,
-    removal: new Removal(context, log, family),
+    removal: new Removal(context, log, family, durability.confirm),
     confirm: durability.confirm,
     throttle: throttleOf(context),
     catalog: new Catalog(context, log),
@@ -132,7 +146,7 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
       durability.close()
       redis.removeAllListeners('close')
       redis.disconnect()
-      subscriber.disconnect()
+      live.close()
     },
   }
 }

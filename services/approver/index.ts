@@ -1,4 +1,5 @@
 export { startApprover } from './approver.ts'
+export { decide } from './decide.ts'
 export { summaryChores } from './memorise.ts'
 export { noticeChores } from './notices/notice.ts'
 export { deliveryRoutes } from './notices/routes.ts'

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import type { Agent, Config, Settings } from '#libs/config'
-import { openStore, type Store } from '#libs/store'
+import { eraseNamespace, openStore } from '#libs/store'
 import { startTelemetry } from '#libs/telemetry'
 import { startApprover } from '#services/approver'
 import { startWorker } from '#services/worker'
@@ -37,16 +37,17 @@ export async function openBench(
 ): Promise<Play> {
   const runs = new Map<string, Run>()
   const telemetry = await startTelemetry({ roles: ['eval'], logLevel: 'silent', redact: config.redact })
+  const namespace = `pawl-eval-${randomBytes(8).toString('hex')}`
   const store = await openStore({
     url,
-    namespace: `pawl-eval-${randomBytes(8).toString('hex')}`,
+    namespace,
     shards: 1,
     leaseMs: settings.leaseMs,
     maxBacklog: Number.MAX_SAFE_INTEGER,
     log: { warn: () => undefined, error: (_details, message) => note(`pawl: ${safe(message)}`) },
     onCommit: ({ state }) => runs.get(state.origin.group)?.wake(),
   })
-  defer(() => store.close())
+  defer(() => store.close().then(() => eraseNamespace(url, namespace)))
 
   const staged =
     (own: Agent): Agent['forTask'] =>
@@ -68,8 +69,6 @@ export async function openBench(
       config,
       ended.flatMap(({ id, isReplay }) => (isReplay ? [] : id)),
     )
-    for (const { id } of ended) await store.removal.remove(id)
-    await eraseMemories(store)
   })
 
   return async (given, agent, signal) => {
@@ -89,13 +88,4 @@ async function tidyExtensions({ agents }: Config, tasks: readonly string[]): Pro
     await Promise.allSettled(tasks.map(async (task) => extension.purge?.(task)))
     await extension.close?.()
   }
-}
-
-async function eraseMemories({ memories }: Store): Promise<void> {
-  let cursor: string | undefined
-  do {
-    const { data, next } = await memories.scopes({ limit: 100, cursor })
-    for (const { scope } of data) await memories.eraseScope(scope)
-    cursor = next ?? undefined
-  } while (cursor)
 }

@@ -177,7 +177,8 @@ export class Run implements Director {
       return store.tasks.apply(state.origin.id, expire, { actor: 'system' })
     }
     const agent = this.standIn((config.agents.get(state.origin.agent) as Agent).forTask(state), state.origin)
-    return vote({ store, agent, state }, gate, { ...given, decision })
+    const agents = new Map([[agent.name, { ...agent, forTask: () => agent }]])
+    return vote({ store, config: { ...config, agents } }, gate, { ...given, decision })
   }
 
   #send(message: Case['messages'][number]): Promise<State> {
