@@ -1,0 +1,67 @@
+// The `pawl serve` processes: one API, one approver and some workers.
+import { fileURLToPath } from 'node:url'
+import { type Client, createClient } from '#libs/client'
+import { newSecret } from '../../apps/cli/dev/folder.ts'
+import { isAlive, kill, type Machine, type Process, until } from './machine.ts'
+
+export const LEASE_MS = 3000
+const WORKERS = 3
+const START_TRIES = 5
+
+const PAWL = fileURLToPath(new URL('../../apps/cli/main.js', import.meta.url))
+const CONFIG = fileURLToPath(new URL('config.js', import.meta.url))
+
+type Role = 'api' | 'approver' | 'worker'
+export type Member = Process & { role: Role; port: number }
+
+export class Fleet {
+  readonly members = new Set<Member>()
+  readonly #machine: Machine
+  readonly #env: Record<string, string>
+  readonly #key = newSecret()
+
+  constructor(machine: Machine, urls: { redis: string; model: string; ledger: string }) {
+    this.#machine = machine
+    this.#env = {
+      REDIS_URL: urls.redis,
+      OPENAI_BASE_URL: urls.model,
+      OPENAI_API_KEY: newSecret(),
+      LEDGER_URL: urls.ledger,
+      PAWL_CONFIG: CONFIG,
+      PAWL_KEYS: `chaos:admin:${this.#key}`,
+      PAWL_DURABILITY: 'replica',
+      PAWL_LEASE_MS: String(LEASE_MS),
+    }
+  }
+
+  async start(): Promise<void> {
+    const roles: Role[] = ['api', 'approver', ...Array<Role>(WORKERS).fill('worker')]
+    await Promise.all(roles.map(async (role) => this.#serve(role, role === 'worker' ? 0 : await this.#machine.port())))
+  }
+
+  member(role: Role, pid?: number): Member | undefined {
+    return [...this.members].find((each) => each.role === role && each.child.pid === (pid ?? each.child.pid))
+  }
+
+  client(role: 'api' | 'approver'): Client {
+    return createClient({ url: `http://127.0.0.1:${this.member(role)?.port}`, key: this.#key })
+  }
+
+  async replace(member: Member): Promise<void> {
+    this.members.delete(member)
+    await kill(member)
+    await this.#serve(member.role, member.port)
+  }
+
+  /** Pawl does not start while Redis is away, so it is tried again, as a supervisor would. */
+  async #serve(role: Role, port: number, tries = START_TRIES): Promise<void> {
+    const started = this.#machine.start(role, process.execPath, [PAWL, 'serve', role], {
+      ...this.#env,
+      PORT: `${port}`,
+    })
+    await until(`the ${role} to start`, () => started.output.includes('"listening"') || !isAlive(started))
+    if (isAlive(started)) this.members.add(Object.assign(started, { role, port }))
+    else if (tries > 1) await this.#serve(role, port, tries - 1)
+    else throw new Error(`The ${role} does not start:\n${started.output}`)
+  }
+}

@@ -1,0 +1,106 @@
+// `npm run chaos`: gives Pawl work while breaking everything under it, then checks that it kept its promises.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Command } from 'commander'
+import { z } from 'zod'
+import type { Client } from '#libs/client'
+import { SetupError } from '#libs/loop'
+import { openFolder } from '../../apps/cli/dev/folder.ts'
+import { getRedis, noRedis } from '../../apps/cli/dev/get-redis.ts'
+import { fail } from '../../apps/cli/fail.ts'
+import { note, print } from '../../apps/cli/terminal.ts'
+import { startFaults } from './faults.ts'
+import { Fleet } from './fleet.ts'
+import { Ledger } from './ledger.ts'
+import { eachOf, readLogs } from './logs.ts'
+import { isAlive, Machine, until } from './machine.ts'
+import { startModel } from './model.ts'
+import { attendGates } from './person.ts'
+import { Random } from './random.ts'
+import { RunRecord } from './record.ts'
+import { report } from './report.ts'
+import { SentinelGroup } from './sentinel.ts'
+import { play } from './users.ts'
+import type { Evidence } from './verdict.ts'
+import { storyOf } from './workload.ts'
+
+const USERS = 100
+/** A short run's tasks are spread over about one round of faults. */
+const SPREAD_MS = 45_000
+const SETTLE_MS = 60_000
+const loadLimitMs = (tasks: number): number => 180_000 + tasks * 500
+
+function readOptions(): { seed: number; tasks: number } {
+  const command = new Command('npm run chaos --')
+    .option('--seed <number>', 'picks the work and the faults', '1')
+    .option('--tasks <number>', 'how many tasks to submit, from 100 to 20000', '2000')
+  const whole = z.coerce.number().int()
+  const { data } = z.object({ seed: whole, tasks: whole.min(100).max(20_000) }).safeParse(command.parse().opts())
+  return data ?? fail(new SetupError('--seed takes a whole number, and --tasks one from 100 to 20000.'))
+}
+
+const { seed, tasks } = readOptions()
+const random = new Random(String(seed))
+const record = new RunRecord()
+const folder = openFolder()
+const machine = new Machine()
+
+/** The last task waits for `firstRound`, so that no run is over before each fault has had its turn. */
+async function submitAll(api: Client, firstRound: Promise<unknown>): Promise<void> {
+  const began = Date.now()
+  await eachOf([...Array(tasks).keys()], USERS, async (at) => {
+    await (at === tasks - 1 ? firstRound : sleep(Math.max(0, began + (SPREAD_MS * at) / tasks - Date.now())))
+    if (at > 0 && at % 250 === 0) note(`${at} tasks submitted …`)
+    const story = storyOf(`t${at}`, random.about(`task ${at}`))
+    await play(story, api, record).catch((error: unknown) => record.surprises.push(`${story.name}: ${String(error)}`))
+  })
+}
+
+async function run(): Promise<Evidence> {
+  const redis = new SentinelGroup(machine, (await getRedis(folder)) ?? fail(noRedis()))
+  await redis.start()
+  const ledger = new Ledger(random.about('ledger'), record)
+  const model = await startModel(random.about('model'), record)
+  const fleet = new Fleet(machine, { redis: redis.url, model: model.url, ledger: await ledger.serve() })
+  await fleet.start()
+  const api = fleet.client('api')
+  void attendGates(fleet.client('approver'), ledger, random.about('person'), record)
+
+  const stop = new AbortController()
+  const faults = startFaults({ fleet, redis, ledger, record }, random.about('faults'), stop.signal)
+  const late = sleep(loadLimitMs(tasks), 'late')
+  if ((await Promise.race([submitAll(api, faults.firstRound), faults.over, late])) === 'late') {
+    record.surprises.push(`The work was not done within ${loadLimitMs(tasks) / 1000} s.`)
+  }
+  stop.abort()
+  await faults.over
+  await until('the last writes to reach the ledger', () => ledger.late === 0)
+  const logs = await readLogs(api, Date.now() + SETTLE_MS)
+  const crashed = [...fleet.members].filter((member) => !isAlive(member))
+  record.surprises.push(...model.malformed, ...crashed.map(({ name }) => `The ${name} exited by itself.`))
+  return { logs, record, ledger }
+}
+
+function keepForStudy(details: object): void {
+  const file = join(folder, 'chaos-failure.json')
+  const processes = machine.processes.map(({ name, child, output }) => ({ name, pid: child.pid, output }))
+  writeFileSync(file, JSON.stringify({ seed, tasks, ...details, faults: record.faults, processes }, null, 2))
+  print(`\nSeed ${seed} failed. The evidence is in ${file}.`)
+}
+
+function abandon(error: unknown): never {
+  keepForStudy({})
+  return fail(error)
+}
+
+note(`Seed ${seed}, ${tasks} tasks. Starting Redis and Pawl …`)
+setTimeout(() => abandon(new SetupError('The run is out of time.')), loadLimitMs(tasks) + 5 * SETTLE_MS)
+const evidence = await run().catch(abandon)
+const breaches = report(evidence)
+if (breaches.length > 0) {
+  const logs = [...evidence.logs.values()].filter(({ task }) => breaches.some((breach) => breach.includes(task.id)))
+  const writes = evidence.ledger.arrivals.filter(({ task }) => logs.some((log) => log.task.id === task))
+  keepForStudy({ breaches, logs, writes })
+} else print(`\nSeed ${seed} passed in ${Math.round(process.uptime())} s.`)
+process.exit(breaches.length > 0 ? 1 : 0)

@@ -1,0 +1,41 @@
+// The person at the gates: fickle about permission, truthful about outcomes.
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Approval, Client, Vote } from '#libs/client'
+import { isTransient } from '../../libs/client/error.ts'
+import type { Ledger } from './ledger.ts'
+import type { Random } from './random.ts'
+import type { RunRecord } from './record.ts'
+import { isConflict } from './users.ts'
+import type { Write } from './workload.ts'
+
+function voteOn({ kind, args, revision }: Approval, ledger: Ledger, random: Random): Vote {
+  const { order, amount } = args as Write
+  if (kind === 'outcome') return { decision: ledger.inquire(order) ? 'happened' : 'retry' }
+  const whim = random.about(order).below(4)
+  if (whim === 0) return { decision: 'deny', revision }
+  return { decision: 'approve', revision, args: whim === 1 ? { order, amount: amount + 1000 } : undefined }
+}
+
+/** Decides whatever is pending, for as long as the process lives. A vote that fails is thought out anew. */
+export async function attendGates(approver: Client, ledger: Ledger, random: Random, record: RunRecord): Promise<void> {
+  const deciding = new Set<string>()
+  const shrug = (error: unknown): void => {
+    if (!isTransient(error) && !isConflict(error)) record.surprises.push(`The approver said: ${String(error)}`)
+  }
+  const decide = async (approval: Approval): Promise<void> => {
+    const [vote, sentAt] = [voteOn(approval, ledger, random), Date.now()]
+    record.votes.push({ approval, vote })
+    await approver.decide(approval.id, vote)
+    record.acknowledge(approval.task, sentAt, { type: 'decision', approval: approval.id, vote })
+  }
+  const round = async (): Promise<void> => {
+    for await (const approval of approver.listApprovals()) {
+      if (deciding.has(approval.id)) continue
+      deciding.add(approval.id)
+      void decide(approval)
+        .catch(shrug)
+        .finally(() => deciding.delete(approval.id))
+    }
+  }
+  for (;;) await Promise.all([round().catch(shrug), sleep(250)])
+}

@@ -1,0 +1,55 @@
+// What the run saw from outside Pawl. The verdict compares it with the logs.
+import type { Approval, PublicEvent, Vote } from '#libs/client'
+
+/** Each must happen in every run. */
+export const FAULTS = [
+  'worker killed',
+  'worker frozen',
+  'API killed',
+  'approver killed',
+  'Redis restarted',
+  'primary killed',
+  'primary frozen',
+  'model stream cut',
+  'model stream stalled',
+  'model 5xx',
+  'model repeated a write',
+  'write answered 5xx',
+] as const
+
+export type FaultKind = (typeof FAULTS)[number]
+
+export interface Fault {
+  kind: FaultKind
+  at: number
+  /** For a fault of Redis: when it was over. */
+  until?: number
+  /** For a fault of a worker: the write that it was making. */
+  during?: { task: string; order: string }
+}
+
+export type Request =
+  { type: 'task' | 'message'; input: string } | { type: 'cancel' } | { type: 'decision'; approval: string; vote: Vote }
+
+export type Acknowledgement = Request & { task: string; sentAt: number; answeredAt: number }
+
+export class RunRecord {
+  readonly faults: Fault[] = []
+  readonly acknowledged: Acknowledgement[] = []
+  /** Every vote that was sent, with the approval as the person saw it. */
+  readonly votes: { approval: Approval; vote: Vote }[] = []
+  /** What live streams showed, by task. */
+  readonly shown = new Map<string, { event: PublicEvent; at: number }[]>()
+  /** What no client should ever meet, such as a 500. */
+  readonly surprises: string[] = []
+
+  fault(kind: FaultKind, during?: Fault['during']): Fault {
+    const fault = { kind, at: Date.now(), during }
+    this.faults.push(fault)
+    return fault
+  }
+
+  acknowledge(task: string, sentAt: number, request: Request): void {
+    this.acknowledged.push({ ...request, task, sentAt, answeredAt: Date.now() })
+  }
+}

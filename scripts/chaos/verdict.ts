@@ -1,0 +1,172 @@
+// Whether Pawl kept its promises, judged from what the API shows and what the ledger holds.
+import { isDeepStrictEqual } from 'node:util'
+import type { PublicEvent } from '#libs/client'
+import { isResting } from '#libs/loop'
+import type { Attempt, Ledger } from './ledger.ts'
+import { eventsOf, type Log, type Logs } from './logs.ts'
+import { replyText } from './model.ts'
+import type { Acknowledgement, RunRecord } from './record.ts'
+import { GATED_ABOVE } from './workload.ts'
+
+export interface Evidence {
+  logs: Logs
+  record: RunRecord
+  ledger: Pick<Ledger, 'arrivals' | 'entries' | 'fenced' | 'reconciled'>
+}
+
+/** Each breach starts with its task's id. */
+type Rule = (evidence: Evidence) => string[]
+
+const ofEachLog =
+  (rule: (log: Log, evidence: Evidence) => string[]): Rule =>
+  (evidence) =>
+    [...evidence.logs].flatMap(([id, log]) => rule(log, evidence).map((breach) => `${id}: ${breach}`))
+
+function timesLogged(request: Acknowledgement, logs: Logs): number {
+  const log = logs.get(request.task)
+  switch (request.type) {
+    case 'task':
+      return log ? [...logs.values()].filter(({ task }) => task.input === request.input).length : 0
+    case 'message':
+      return eventsOf(log, 'message.received').filter(({ input }) => input === request.input).length
+    case 'cancel':
+      return eventsOf(log, 'turn.ended').filter(({ status }) => status === 'cancelled').length
+    case 'decision':
+      return eventsOf(log, 'approval.decided').filter(
+        ({ approval, decision, args }) =>
+          approval === request.approval &&
+          decision === request.vote.decision &&
+          isDeepStrictEqual(args, request.vote.args),
+      ).length
+  }
+}
+
+const acknowledgedIsLogged: Rule = ({ logs, record }) =>
+  record.acknowledged.flatMap((request) => {
+    const times = timesLogged(request, logs)
+    return times === 1 ? [] : `${request.task}: an acknowledged ${request.type} is logged ${times} times`
+  })
+
+const everyTaskRests = ofEachLog((log, { logs }) => [
+  ...(isResting(log.task.status) ? [] : [`it is still ${log.task.status}`]),
+  ...eventsOf(log, 'child.started').flatMap(({ task }) => (logs.has(task) ? [] : `its child ${task} does not exist`)),
+])
+
+/** The events that a stream showed and the log no longer holds. */
+export const droppedEvents = ({ logs, record }: Evidence): { task: string; event: PublicEvent; at: number }[] =>
+  [...record.shown].flatMap(([task, shown]) =>
+    shown.flatMap(({ event, at }) =>
+      isDeepStrictEqual(logs.get(task)?.events[event.seq - 1], event) ? [] : { task, event, at },
+    ),
+  )
+
+/**
+ * A failover may drop what no replica had yet. There is one shard, so a 2xx confirms all that was shown, of any task,
+ * before its request was sent.
+ */
+const shownEventsStand: Rule = (evidence) => {
+  const { faults, acknowledged } = evidence.record
+  const failovers = faults
+    .filter(({ kind }) => kind === 'primary killed' || kind === 'primary frozen')
+    .map(({ at, until = Infinity }) => {
+      const before = acknowledged.filter(({ answeredAt }) => answeredAt <= at)
+      return { confirmedTo: before.reduce((latest, { sentAt }) => Math.max(latest, sentAt), 0), until }
+    })
+  return droppedEvents(evidence).flatMap(({ task, event, at }) => {
+    const isExcused = failovers.some(({ confirmedTo, until }) => at >= confirmedTo && Date.parse(event.at) <= until)
+    return isExcused ? [] : `${task}: event ${event.seq}, ${event.type}, was shown and confirmed, and is gone`
+  })
+}
+
+const seqsHaveNoGaps = ofEachLog(({ task, events }, { record }) => {
+  const shown = record.shown.get(task.id)?.map(({ event }) => event) ?? []
+  const hasGap = (list: PublicEvent[]): boolean => list.some(({ seq }, at) => seq !== at + 1)
+  return [
+    ...(hasGap(events) || events.length < task.seq ? ['its log has a gap'] : []),
+    ...(hasGap(shown) ? ['its stream skipped or repeated an event'] : []),
+  ]
+})
+
+const oneReplyAStep = ofEachLog((log) =>
+  eventsOf(log, 'model.replied').flatMap(({ message }, step) =>
+    message.content === replyText(step) ? [] : `step ${step} has "${message.content}"`,
+  ),
+)
+
+const oneResultACall = ofEachLog((log) => {
+  const calls = eventsOf(log, 'model.replied').flatMap(({ message }) => message.tool_calls ?? []).length
+  const results = eventsOf(log, 'tool.finished').map(({ call }) => call)
+  const isPaired = results.length === calls && new Set(results).size === calls
+  return isPaired ? [] : [`its ${calls} calls have results for ${results.join(', ')}`]
+})
+
+const startsOf = (log: Log | undefined, order: string): Extract<PublicEvent, { type: 'tool.started' }>[] =>
+  eventsOf(log, 'tool.started').filter(({ effect, args }) => effect === 'write' && args.order === order)
+
+const countOf = (attempts: Attempt[], order: string): number => attempts.filter((each) => each.order === order).length
+
+/** Nobody here ever decides to repeat a write that happened, so no second entry has an excuse. */
+const noWriteTwice: Rule = ({ ledger }) => {
+  const entered = new Set<string>()
+  return ledger.entries.flatMap(({ task, order }) => {
+    if (entered.has(order)) return `${task}: ${order} was entered a second time`
+    entered.add(order)
+    return []
+  })
+}
+
+const everyAttemptIsLogged: Rule = ({ logs, ledger }) =>
+  ledger.arrivals.flatMap(({ task, order }) => {
+    const [sent, logged] = [countOf(ledger.arrivals, order), startsOf(logs.get(task), order).length]
+    return sent <= logged ? [] : `${task}: ${order} was sent ${sent} times and logged as started ${logged} times`
+  })
+
+const everyWriteIsAllowed: Rule = ({ logs, ledger, record }) =>
+  ledger.arrivals.flatMap(({ task, tool, order, amount }) => {
+    const log = logs.get(task)
+    const isThis = (args: unknown): boolean => isDeepStrictEqual(args, { order, amount })
+    const wasAsked = eventsOf(log, 'model.replied')
+      .flatMap(({ message }) => message.tool_calls ?? [])
+      .some(({ function: call }) => call.name === tool && isThis(JSON.parse(call.arguments)))
+    const approvals = record.votes
+      .filter(({ approval, vote }) => vote.decision === 'approve' && isThis(vote.args ?? approval.args))
+      .map(({ approval }) => approval.id)
+    const startedAt = startsOf(log, order)[0]?.seq ?? 0
+    const wasApproved = eventsOf(log, 'approval.decided').some(
+      ({ approval, decision, seq }) => decision === 'approve' && approvals.includes(approval) && seq < startedAt,
+    )
+    const isAllowed = amount > GATED_ABOVE ? wasApproved : wasAsked
+    return isAllowed ? [] : `${task}: ${tool} ${order} ran with ${amount}, which nobody allowed`
+  })
+
+const logsAgreeWithLedger = ofEachLog((log, { ledger }) => {
+  const ends = [...eventsOf(log, 'tool.finished'), ...eventsOf(log, 'tool.settled')].sort((a, b) => a.seq - b.seq)
+  const statuses = new Map(ends.map(({ call, status }) => [call, status]))
+  const writes = eventsOf(log, 'tool.started').filter(({ effect, tool }) => effect === 'write' && tool !== 'delegate')
+  const entries = ledger.entries.filter(({ task }) => task === log.task.id)
+  const claimsOf = (order: string): unknown[] => startsOf(log, order).map(({ call }) => statuses.get(call))
+  return [
+    ...writes.flatMap(({ call, args }) => {
+      const isEntered = entries.some(({ order, amount }) => isDeepStrictEqual(args, { order, amount }))
+      return statuses.get(call) === 'ok' && !isEntered ? `${call} is ok, and is not in the ledger` : []
+    }),
+    ...entries.flatMap(({ order }) =>
+      claimsOf(order).some((status) => status === 'ok' || status === 'unknown')
+        ? []
+        : `${order} is in the ledger, and the log says that it did not happen`,
+    ),
+  ]
+})
+
+export const RULES: Record<string, Rule> = {
+  'All that was acknowledged is logged once': acknowledgedIsLogged,
+  'Every task rests': everyTaskRests,
+  'Confirmed events still stand': shownEventsStand,
+  'Seqs have no gaps': seqsHaveNoGaps,
+  'One reply for each step': oneReplyAStep,
+  'One result for each call': oneResultACall,
+  'No write was done twice': noWriteTwice,
+  'Every attempt at a write is logged': everyAttemptIsLogged,
+  'Every write had its approval and its arguments': everyWriteIsAllowed,
+  'The logs and the ledger agree': logsAgreeWithLedger,
+}
