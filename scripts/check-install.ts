@@ -38,8 +38,12 @@ async function completesTask(project: string, pawl: string): Promise<void> {
   })
   const exited = once(dev, 'exit')
   try {
-    for await (const line of createInterface({ input: dev.stdout })) if (line.includes('Pawl is running')) break
+    let link: string | undefined
+    for await (const line of createInterface({ input: dev.stdout })) if ((link = /http\S+#key=/.exec(line)?.[0])) break
     dev.stdout.resume()
+    const page = await fetch(link ?? assert.fail('pawl dev printed no link'))
+    const script = /assets\/main-\w+\.js/.exec(await page.text())?.[0] ?? assert.fail('the console is not served')
+    assert.match(await (await fetch(new URL(script, page.url))).text(), /Sign in to Pawl/)
     assert.match(run(project, pawl, 'run', 'What time is it?'), /current_time[\s\S]*\[scripted model\][\s\S]*completed/)
   } finally {
     dev.kill('SIGINT')

@@ -16,7 +16,7 @@ export const percent = (share: number): string => (share > 0 && share < 0.005 ? 
 export function money(usd: number): string {
   if (usd === 0) return '$0'
   if (usd < 0.0001) return '<$0.0001'
-  return usd < 0.1 ? `$${Number(usd.toFixed(4))}` : DOLLARS.format(usd)
+  return usd < 0.1 ? `$${usd.toFixed(4).replace(/00$/, '')}` : DOLLARS.format(usd)
 }
 
 export function duration(ms: number): string {
@@ -45,7 +45,7 @@ export const words = (name: string): string => name.replaceAll('_', ' ').replace
 export const actorName = (actor: string): string => actor.replace(/^user:/, '')
 
 export function oneLine(text: string, length = 200): string {
-  const line = text.trimStart().slice(0, length).replace(/\s+/g, ' ').toWellFormed()
+  const line = text.trim().slice(0, length).replace(/\s+/g, ' ').toWellFormed()
   return text.trim().length > length ? `${line}…` : line
 }
 

@@ -3,7 +3,8 @@ export interface Piece {
   kind?: 'name' | 'string' | 'literal' | 'added' | 'removed' | 'hunk' | 'file' | 'same'
 }
 
-const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*":?|-?\d[\d.eE+-]*|\b(?:true|false|null)\b)/
+// The closing quote is optional, since the text may be cut inside a string.
+const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*(?:":?)?|-?\d[\d.eE+-]*|\b(?:true|false|null)\b)/
 
 export function jsonPieces(json: string): Piece[] {
   return json.split(JSON_TOKEN).map((text, index) => {

@@ -35,7 +35,7 @@ export function indented(text: string): string | undefined {
 }
 
 /** Arguments on one line. */
-export function argumentsLine(args: JsonObject | string): string {
+export function argumentsLine(args: object | string): string {
   if (typeof args === 'string') return oneLine(args)
   const fields = Object.entries(args).map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
   return oneLine(fields.join(', '))

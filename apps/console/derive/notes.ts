@@ -6,7 +6,7 @@ export type Tone = 'neutral' | 'info' | 'good' | 'warn' | 'bad' | 'ask'
 
 export interface Note {
   tone: Tone
-  icon: 'gate' | 'check' | 'cross' | 'warning' | 'retry' | 'clock' | 'fold' | 'fork' | 'dot'
+  icon: 'gate' | 'check' | 'cross' | 'warning' | 'retry' | 'clock' | 'fold' | 'fork' | 'child' | 'dot'
   title: string
   detail?: string
 }
@@ -36,9 +36,13 @@ export function noteOf(event: PublicEvent, tool: string): Note | undefined {
     case 'task.forked':
       return note('info', 'fork', `${actorName(event.actor)} forked the task here. What came before is a copy`)
     case 'child.updated':
-      return event.report === undefined
-        ? undefined
-        : note('neutral', 'fork', `The child ${event.task} ended ${event.status}`)
+      if (event.report === undefined) return undefined
+      return note(
+        event.status === 'completed' ? 'good' : 'warn',
+        'child',
+        `${words(event.status)}: the child ${event.task}`,
+        event.reason && words(event.reason),
+      )
     case 'step.recovered':
       return note('warn', 'retry', `A worker was lost, and ${event.actor} took over`)
     case 'step.declined':

@@ -1,81 +1,124 @@
 // Where the time of one turn went.
 import type { PublicEvent } from '#libs/client'
+import type { EventOf } from '../api.ts'
 import { sinceFork } from './fork.ts'
 
-export type SpanKind = 'model' | 'tool' | 'queue' | 'waiting'
+/** `next` is the time since the last event: until another comes, the log cannot say whether it is queue or model. */
+export type SpanKind = 'model' | 'tool' | 'queue' | 'waiting' | 'next'
 
 export interface Span {
   kind: SpanKind
   label: string
   start: number
   end: number
-  state?: 'failed' | 'open'
+  state?: 'failed' | 'unknown' | 'open'
 }
-
-type Opened = Pick<Span, 'kind' | 'label' | 'start'>
 
 /** The spans of one turn's events, by their start. Those still open end at `now`. */
 export function spansOf(turn: readonly PublicEvent[], now: number): Span[] {
   const events = sinceFork(turn)
-  const spans: Span[] = []
-  const open = new Map<string, Opened>()
-  const jobs = new Set<string>()
-  /** Since when the task has had nothing to wait for but a worker. */
-  let readyAt = Date.parse(events[0]?.at ?? '')
-
-  function close(key: string, end: number, state?: Span['state']): void {
-    const opened = open.get(key)
-    if (opened) spans.push({ ...opened, end, state })
-    open.delete(key)
-  }
-
+  if (!events[0]) return []
+  const spans = new Spans(Date.parse(events[0].at), now)
   for (const event of events) {
-    const at = Date.parse(event.at)
-    if (event.stepBeganAt && !jobs.has(event.stepBeganAt)) {
-      jobs.add(event.stepBeganAt)
-      const end = Date.parse(event.stepBeganAt)
-      const isTakeover = event.type === 'step.recovered'
-      const isQueued = isTakeover || open.size === 0
-      if (isQueued && end > readyAt)
-        spans.push({ kind: 'queue', label: isTakeover ? 'Takeover' : 'Queued', start: readyAt, end })
-    }
-    const took = (kind: SpanKind, label: string, ms: number, hasFailed = false): number =>
-      spans.push({ kind, label, start: at - ms, end: at, state: hasFailed ? 'failed' : undefined })
-    const toolOf = (call: string): string => open.get(call)?.label ?? call
-
-    if (event.type === 'model.replied') took('model', event.model, event.ms)
-    else if (event.type === 'model.consulted') took('model', `${event.model}: ${event.purpose}`, event.ms)
-    else if (event.type === 'check.ran') took('tool', `Check: ${event.name}`, event.ms, !event.ok)
-    else if (event.type === 'model.failed') {
-      took('model', event.model, event.ms, true)
-      const end = Math.min(Date.parse(event.retryAt ?? event.at), now)
-      if (end > at) spans.push({ kind: 'waiting', label: 'Before a retry', start: at, end })
-      readyAt = end
-    } else if (event.type === 'tool.started') {
-      close(event.call, at, 'failed')
-      open.set(event.call, { kind: 'tool', label: event.tool, start: at })
-    } else if (event.type === 'tool.waiting' || event.type === 'child.started') {
-      const label = event.type === 'tool.waiting' ? `Signal: ${event.signal}` : `Child: ${event.agent}`
-      close(event.call, at)
-      open.set(event.call, { kind: 'waiting', label, start: at })
-    } else if (event.type === 'tool.doubted') close(event.call, at, 'failed')
-    else if (event.type === 'tool.finished') {
-      // A read that began while the model was streaming is logged later than it started.
-      const hasFailed = event.status === 'error' || event.status === 'unknown'
-      if (event.ms && open.get(event.call)?.kind === 'tool') took('tool', toolOf(event.call), event.ms, hasFailed)
-      else close(event.call, at, hasFailed ? 'failed' : undefined)
-      open.delete(event.call)
-    } else if (event.type === 'approval.requested') {
-      const label = `${event.kind === 'outcome' ? 'Outcome' : 'Approval'}: ${event.tool}`
-      open.set(event.approval, { kind: 'waiting', label, start: at })
-    } else if (event.type === 'approval.closed') close(event.approval, at)
-    if (event.type !== 'message.received') readyAt = Math.max(readyAt, at)
+    spans.add(event)
+    if (event.type === 'turn.ended') return spans.until(Date.parse(event.at))
   }
-  if (jobs.size === 0 && events.length > 0) open.set('queue', { kind: 'queue', label: 'Queued', start: readyAt })
-  const ending = events.find(({ type }) => type === 'turn.ended')
-  for (const [key, { start }] of open)
-    close(key, Math.max(start, ending ? Date.parse(ending.at) : now), ending ? undefined : 'open')
-  return spans.sort((one, other) => one.start - other.start)
+  return spans.until(now, 'open')
+}
+
+class Spans {
+  readonly #now: number
+  readonly #done: Span[] = []
+  /** By call or approval. */
+  readonly #open = new Map<string, Omit<Span, 'end'>>()
+  readonly #jobs = new Set<string>()
+  /** The end of the last thing known to have taken time. */
+  #readyAt: number
+
+  constructor(start: number, now: number) {
+    this.#readyAt = start
+    this.#now = now
+  }
+
+  add(event: PublicEvent): void {
+    const at = Date.parse(event.at)
+    this.#queued(event)
+    this.#follow(event, at)
+    if (event.type !== 'message.received' && event.type !== 'turn.ended') this.#readyAt = Math.max(this.#readyAt, at)
+  }
+
+  until(end: number, state?: 'open'): Span[] {
+    const start = this.#readyAt
+    if (this.#open.size === 0 && end > start) {
+      if (this.#jobs.size === 0) this.#open.set('', { kind: 'queue', label: 'Queued', start })
+      else if (state) this.#open.set('', { kind: 'next', label: 'Next step', start })
+    }
+    for (const key of this.#open.keys()) this.#close(key, end, state)
+    return this.#done.sort((one, other) => one.start - other.start)
+  }
+
+  #queued({ type, stepBeganAt }: PublicEvent): void {
+    if (!stepBeganAt || this.#jobs.has(stepBeganAt)) return
+    this.#jobs.add(stepBeganAt)
+    const [start, end] = [this.#readyAt, Date.parse(stepBeganAt)]
+    const isTakeover = type === 'step.recovered'
+    if (end > start && (isTakeover || this.#open.size === 0)) {
+      this.#done.push({ kind: 'queue', label: isTakeover ? 'Takeover' : 'Queued', start, end })
+    }
+  }
+
+  #follow(event: PublicEvent, at: number): void {
+    const took = (kind: SpanKind, label: string, ms: number, state?: 'failed'): void =>
+      void this.#done.push({ kind, label, start: at - ms, end: at, state })
+    const begin = (key: string, kind: SpanKind, label: string): void => {
+      this.#close(key, at)
+      this.#open.set(key, { kind, label, start: at })
+    }
+    switch (event.type) {
+      case 'model.replied':
+        return took('model', event.model, event.ms)
+      case 'model.consulted':
+        return took('model', `${event.model}: ${event.purpose}`, event.ms)
+      case 'model.failed':
+        took('model', event.model, event.ms, 'failed')
+        this.#readyAt = Math.min(Date.parse(event.retryAt ?? event.at), this.#now)
+        if (this.#readyAt > at)
+          this.#done.push({ kind: 'waiting', label: 'Before a retry', start: at, end: this.#readyAt })
+        return
+      case 'check.ran':
+        return took('tool', `Check: ${event.name}`, event.ms, event.ok ? undefined : 'failed')
+      case 'tool.started':
+        return begin(event.call, 'tool', event.tool)
+      case 'tool.waiting':
+        return begin(event.call, 'waiting', `Signal: ${event.signal}`)
+      case 'child.started':
+        return begin(event.call, 'waiting', `Child: ${event.agent}`)
+      case 'tool.doubted':
+        return this.#close(event.call, at, 'unknown')
+      case 'tool.finished':
+        return this.#finished(event, at)
+      case 'approval.requested':
+        return begin(event.approval, 'waiting', `${event.kind === 'outcome' ? 'Outcome' : 'Approval'}: ${event.tool}`)
+      case 'approval.closed':
+        return this.#close(event.approval, at)
+      default:
+    }
+  }
+
+  /** A read may begin before it is logged, while the model streams, and end before it is, beside a slower one. */
+  #finished({ call, status, ms }: EventOf<'tool.finished'>, at: number): void {
+    const state = status === 'error' ? 'failed' : status === 'unknown' ? status : undefined
+    const opened = this.#open.get(call)
+    if (opened?.kind !== 'tool' || !ms) return this.#close(call, at, state)
+    opened.start = Math.min(opened.start, at - ms)
+    this.#close(call, opened.start + ms, state)
+  }
+
+  #close(key: string, end: number, state?: Span['state']): void {
+    const opened = this.#open.get(key)
+    if (opened) this.#done.push({ ...opened, end: Math.max(opened.start, end), state })
+    this.#open.delete(key)
+  }
 }
 
 export type Interval = Pick<Span, 'start' | 'end'>

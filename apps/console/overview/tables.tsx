@@ -1,10 +1,9 @@
 import type { JSX } from 'preact'
 import type { Overview } from '#libs/client'
-import { whole, words } from '../derive/format.ts'
+import { duration, whole, words } from '../derive/format.ts'
 import { ADVICE } from '../derive/reasons.ts'
 import { Meter } from '../ui/meter.tsx'
 import { Panel } from '../ui/panel.tsx'
-import { Ago } from '../ui/time.tsx'
 
 export function Workers({ workers }: Pick<Overview, 'workers'>): JSX.Element {
   return (
@@ -13,10 +12,8 @@ export function Workers({ workers }: Pick<Overview, 'workers'>): JSX.Element {
         {workers.map(({ id, host, busy, slots, startedAt }) => (
           <li key={id}>
             <span class="clip" title={`${id} on ${host}`}>
-              {host}{' '}
-              <span class="muted">
-                started <Ago at={startedAt} />
-              </span>
+              <code>{id.replace(/^worker:/, '')}</code> {host}{' '}
+              <span class="muted">up {duration(Date.now() - Date.parse(startedAt))}</span>
             </span>
             <Meter share={busy / slots} />
             <span class="number">

@@ -44,7 +44,7 @@ export function ContextView({ events }: Watched): JSX.Element {
       </Panel>
       <div class="ledger">
         <div class="muted small">
-          <span>As the provider counted</span>
+          <span>Usage</span>
           {['Input', 'Cached', 'Output', 'Cost', 'Took'].map((name) => (
             <span key={name} class="number">
               {name}

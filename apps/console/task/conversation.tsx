@@ -22,11 +22,19 @@ const NEAR_END_PX = 48
 
 export function Conversation({ watched, hidden }: { watched: Watched; hidden: boolean }): JSX.Element {
   const { task, timeline, draft, approvals, mayChange, refresh } = watched
+  // While it is pending, an approval's card stands in for the note that it was asked for.
+  const entries = timeline.filter(
+    ({ event }) => event.type !== 'approval.requested' || !approvals.items.some(({ id }) => id === event.approval),
+  )
   const [forking, setForking] = useState<Step>()
   const scroller = useRef<HTMLDivElement>(null)
   const isAtEnd = useRef(true)
   useLayoutEffect(() => {
-    if (isAtEnd.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
+    const box = scroller.current
+    if (!box || !isAtEnd.current) return
+    // An approval is read from its question, not from its buttons.
+    const asking = box.querySelector<HTMLElement>('.item:has(.approval)')
+    box.scrollTo({ top: asking ? asking.offsetTop - 12 : box.scrollHeight })
   }, [timeline, draft, approvals.items.length, task.status, hidden])
 
   function track({ currentTarget: { scrollHeight, scrollTop, clientHeight } }: { currentTarget: HTMLElement }): void {
@@ -37,7 +45,7 @@ export function Conversation({ watched, hidden }: { watched: Watched; hidden: bo
     <div class="conversation" hidden={hidden}>
       <div class="scroll" ref={scroller} onScroll={track}>
         <div class="thread">
-          <Latest items={timeline}>
+          <Latest items={entries}>
             {(entry) => (
               <EntryView key={entry.event.seq} entry={entry} task={task.id} fork={mayChange ? setForking : undefined} />
             )}

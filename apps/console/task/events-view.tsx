@@ -1,8 +1,8 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { PublicEvent } from '#libs/client'
-import { counted, oneLine } from '../derive/format.ts'
-import { pretty } from '../derive/json.ts'
+import { counted } from '../derive/format.ts'
+import { argumentsLine, pretty } from '../derive/json.ts'
 import { fieldsOf } from '../derive/notes.ts'
 import { Code } from '../ui/code.tsx'
 import { Disclosure } from '../ui/disclosure.tsx'
@@ -42,7 +42,7 @@ function Row({ event }: { event: PublicEvent }): JSX.Element {
         <Clock at={event.at} />
       </span>
       <code class="type">{event.type}</code>
-      <code class="grow clip muted">{oneLine(JSON.stringify(fieldsOf(event)))}</code>
+      <code class="grow clip muted">{argumentsLine(fieldsOf(event))}</code>
     </>
   )
   return <Disclosure summary={summary}>{() => <Code text={pretty(event)} />}</Disclosure>

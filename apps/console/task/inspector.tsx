@@ -55,10 +55,10 @@ function Limits({ task, events, timeline }: Watched): JSX.Element {
     <Panel title="Limits" aside={`Turn ${task.turn}`}>
       <ul class="gauges" data-empty="Shown once a worker takes up the turn.">
         {gauges.map(({ label, used, limit, format }) => (
-          <li key={label}>
+          <li key={label} title={`The limit is ${format(limit)}`}>
             <span>{label}</span>
             <span class="number">
-              {format(Math.max(0, limit - used))} <span class="muted">of {format(limit)} left</span>
+              <span class="muted">{format(used)} used ·</span> {format(Math.max(0, limit - used))} left
             </span>
             <Meter share={used / limit} />
           </li>

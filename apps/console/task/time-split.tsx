@@ -5,7 +5,7 @@ import { useNow } from '../data/use-now.ts'
 import { duration } from '../derive/format.ts'
 import { type Span, type SpanKind, spansOf, timeIn } from '../derive/waterfall.ts'
 
-export const KINDS: Record<SpanKind, { name: string; colour: string }> = {
+export const KINDS: Record<Exclude<SpanKind, 'next'>, { name: string; colour: string }> = {
   model: { name: 'Model', colour: 'info' },
   tool: { name: 'Tools', colour: 'teal' },
   queue: { name: 'Queue', colour: 'neutral' },

@@ -2,10 +2,16 @@ import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import { duration } from '../derive/format.ts'
 import { timeScale } from '../derive/time-scale.ts'
-import type { Interval } from '../derive/waterfall.ts'
+import type { Interval, Span } from '../derive/waterfall.ts'
 import { Latest } from '../ui/latest.tsx'
+import { lookOf } from '../ui/status.tsx'
 import { KINDS, useSpans } from './time-split.tsx'
 import type { Watched } from './watched.ts'
+
+function colourOf({ kind, state }: Span): string {
+  if (state && state !== 'open') return lookOf(state)[0]
+  return kind === 'next' ? 'soft' : KINDS[kind].colour
+}
 
 export function WaterfallView({ task, events }: Watched): JSX.Element {
   const [chosen, choose] = useState<number>()
@@ -26,7 +32,8 @@ export function WaterfallView({ task, events }: Watched): JSX.Element {
             </option>
           ))}
         </select>
-        <span class="grow muted">{duration(ms)} in all</span>
+        <span class="number muted">{duration(ms)} in all</span>
+        <span class="grow" />
         <div class="legend">
           {Object.values(KINDS).map(({ name, colour }) => (
             <span key={name} class={`key ${colour}`}>
@@ -52,16 +59,12 @@ export function WaterfallView({ task, events }: Watched): JSX.Element {
             <div class="span">
               <span class="clip" title={span.label}>
                 {span.label}
-                {span.state === 'failed' && <span class="muted"> failed</span>}
+                {span.state && span.state !== 'open' && <span class="muted"> {span.state}</span>}
               </span>
               <span class="number muted">{duration(span.start - (spans[0]?.start ?? 0))}</span>
               <span class="number">{duration(span.end - span.start)}</span>
               <span class="track">
-                <span
-                  class={span.state === 'failed' ? 'bad' : KINDS[span.kind].colour}
-                  data-state={span.state}
-                  style={box(span)}
-                />
+                <span class={colourOf(span)} data-state={span.state} style={box(span)} />
               </span>
             </div>
           )}

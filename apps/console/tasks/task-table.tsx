@@ -45,7 +45,7 @@ function Row({ task }: { task: Task }): JSX.Element {
       <td class="title">
         {task.parent && (
           <span class="muted" title="A child of another task">
-            <Icon name="fork" />{' '}
+            <Icon name="child" />{' '}
           </span>
         )}
         <a href={link('tasks', id)} data-row>
