@@ -1,6 +1,6 @@
 import { posix } from 'node:path'
 import { z } from 'zod'
-import { type Tool, type ToolDefinition, toolSchema } from '../definition.ts'
+import { type ApprovalDefinition, type Tool, type ToolDefinition, toolSchema } from '../definition.ts'
 import type { Runner } from './commands.ts'
 import type { WorkspaceFields } from './schema.ts'
 import type { Workspace } from './storage.ts'
@@ -22,7 +22,7 @@ export const pathSchema = z
   .describe('Relative to the top of the workspace.')
 
 type Definition<Args> = Omit<ToolDefinition<Args>, 'approval'> & {
-  approval?: Extract<ToolDefinition<Args>['approval'], object>
+  approval?: ApprovalDefinition<Args>
 }
 
 /** The config's approval rule for the tool goes over the tool's own, field by field. */

@@ -38,10 +38,10 @@ const PROGRAMS = ['/', '/usr', '/usr/local'].flatMap((prefix) =>
 )
 const LINUX = ['/etc/alternatives', '/etc/ld.so.cache']
 const MACOS = [
-  ...['/System/Library', '/System/Volumes/Preboot/Cryptexes', '/Library/Apple', '/Library/Developer'],
-  ...['/opt/homebrew', '/usr/local'].flatMap((brew) => ['bin', 'lib', 'opt', 'Cellar'].map((name) => join(brew, name))),
-  ...['/private/var/select', '/private/var/db/timezone', '/private/etc/ssl', '/dev/urandom', '/dev/random'],
-]
+  ['/System/Library', '/System/Volumes/Preboot/Cryptexes', '/Library/Apple', '/Library/Developer'],
+  ['/opt/homebrew', '/usr/local'].flatMap((brew) => ['bin', 'lib', 'opt', 'Cellar'].map((name) => join(brew, name))),
+  ['/private/var/select', '/private/var/db/timezone', '/private/etc/ssl', '/dev/urandom', '/dev/random'],
+].flat()
 
 const environment = (home: string): NodeJS.ProcessEnv => ({
   PATH: [...new Set([NODE_BIN, '/usr/local/bin', '/usr/bin', '/bin'])].join(':'),
@@ -58,17 +58,17 @@ function bubblewrap({ readable, hidden }: Sight, request: SandboxRequest): Promi
   if (!program) throw new Error('bwrap is not on PATH')
   const visible = [...PROGRAMS, ...LINUX, ...NODE, ...readable]
   const masked = hidden.filter((path) => visible.some((parent) => parent !== path && isInside(parent, path)))
-  const args = [
-    ...['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
-    ...['--proc', '/proc', '--remount-ro', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
-    ...visible.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...masked.flatMap((path) => ['--tmpfs', path]),
-    // Pawl's own directory may hold a readable one.
-    ...visible
-      .filter((path) => masked.some((parent) => isInside(parent, path)))
-      .flatMap((path) => ['--ro-bind-try', path, path]),
-    ...['--bind', request.directory, '/workspace', '--chdir', '/workspace', '--remount-ro', '/'],
+  const mounts = [
+    ...visible.map((path) => ({ path, args: ['--ro-bind-try', path, path] })),
+    ...masked.map((path) => ({ path, args: ['--tmpfs', path] })),
   ]
+  const args = [
+    ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
+    ['--proc', '/proc', '--remount-ro', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
+    // Outer directories first, so that the innermost rule for a path is the one that holds.
+    mounts.sort((a, b) => a.path.length - b.path.length).flatMap((mount) => mount.args),
+    ['--bind', request.directory, '/workspace', '--chdir', '/workspace', '--remount-ro', '/'],
+  ].flat()
   return runShell([program, ...args], '/tmp', request)
 }
 
