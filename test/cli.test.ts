@@ -8,8 +8,10 @@ import { startScriptedModel } from 'pawl/testing'
 const ODD = '\x1b[2J\x9b1m\u202e\r\x07'
 const { url } = await startScriptedModel(({ messages }) => {
   const { role, content } = messages.at(-1)
+  if (content === 'edited 1') return { calls: [{ name: 'edit', args: { n: 2 } }] }
   if (role === 'tool') return 'Heard: ' + content
   if (content === 'fail') return { status: 400, error: 'No such model.' }
+  if (content === 'edit') return { calls: [{ name: 'edit', args: { n: 1 } }] }
   if (content === 'long') return 'A line.\n'.repeat(20_000)
   if (content.startsWith('odd')) return { text: ODD, calls: [{ name: 'look', args: { [ODD]: ODD } }] }
   return /^(pay|wire)$/.test(content) ? { calls: [{ name: content, args: { sum: 7 } }] } : 'You said ' + content + '.'
@@ -18,6 +20,7 @@ const tool = (name, more) => ({ name, description: name, parameters: { type: 'ob
 const tools = [
   tool('look', { effect: 'read', run: () => ODD }),
   tool('pay', { approval: { preview: ({ sum }) => 'Sends $' + sum }, run: ({ sum }) => 'paid ' + sum }),
+  tool('edit', { approval: { covers: () => ['a.txt'] }, run: ({ n }) => 'edited ' + n }),
   tool('wire', { approval: false, run: () => Promise.reject(Object.assign(new Error('Bad gateway'), { status: 502 })) }),
 ]
 export default { agents: { clerk: { model: { name: 'scripted', baseURL: url }, instructions: 'Help.', tools } } }
@@ -113,6 +116,12 @@ const hasScript = /util-linux/.test(spawnSync('script', ['--version'], { encodin
       code: 1,
       stdout: expect.stringMatching(/denied pay: Too much[^]*blocked \(denied\)/),
     })
+  })
+
+  test('an approval can be remembered for what it covers', async () => {
+    const running = run('edit')
+    await answer(running, /covers a\.txt[^]*\[a\]lways/, 'a')
+    expect(await running.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('Heard: edited 2') })
   })
 
   test('an outcome is asked for', async () => {

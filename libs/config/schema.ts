@@ -1,8 +1,8 @@
 // The shape of a config. A new field goes in one of the two objects here, and in `definition.ts`.
 import { z } from 'zod'
-import { DELEGATE_TOOL, PLAN_CHECK, PLAN_TOOL, REFLECTION_CHECK, REMEMBER_TOOL } from '#libs/loop'
+import { DELEGATE_TOOL, PLAN_CHECK, PLAN_TOOL, REFLECTION_CHECK } from '#libs/loop'
 import { modelSchema } from '#libs/model'
-import { functionSchema, parametersSchema, RECALL_TOOL, type TaskContext, toolSchema, valueAt } from '#libs/tools'
+import { functionSchema, parametersSchema, type TaskContext, toolSchema, valueAt } from '#libs/tools'
 import { checkSchema } from './checks.ts'
 import { extensionFields } from './extensions.ts'
 import { limitsSchema } from './limits.ts'
@@ -65,8 +65,6 @@ const BUILT_IN: Record<'tools' | 'checks', [field: string, name: string][]> = {
     ['ask', 'ask_user'],
     ['plan', PLAN_TOOL],
     ['delegates', DELEGATE_TOOL],
-    ['memory', REMEMBER_TOOL],
-    ['memory', RECALL_TOOL],
   ],
   checks: [
     ['plan', PLAN_CHECK],

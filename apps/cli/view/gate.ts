@@ -5,12 +5,23 @@ import { command, indented, oneLine, paint, safe } from '../terminal.ts'
 export type Gate = Pick<Approval, 'id' | 'kind' | 'tool' | 'args'> & Partial<Approval>
 
 /** Nothing is cut, since a person decides on what they see here. */
-export function gateCard({ kind, tool, args, preview, reason, quorum = 1, decisions = [], approvers }: Gate): string {
+export function gateCard({
+  kind,
+  tool,
+  args,
+  preview,
+  reason,
+  quorum = 1,
+  decisions = [],
+  approvers,
+  covers,
+}: Gate): string {
   const question = kind === 'outcome' ? 'began, and nobody knows how it ended' : 'needs approval'
   const votes = decisions.map(({ by }) => by)
   const details = [
     ...Object.entries(args).map(([name, value]) => `${oneLine(name)}: ${JSON.stringify(value)}`),
     ...(preview ? [preview.trimEnd().replace(/^/gm, '│ ')] : []),
+    ...(covers ? [`It covers ${covers.join(', ')}.`] : []),
     ...(reason ? [reason] : []),
     ...(approvers ? [`Only ${approvers.join(', ')} may decide.`] : []),
     ...(quorum > 1 ? [`Approved by ${votes.length} of ${quorum}${votes.length ? `: ${votes.join(', ')}` : ''}.`] : []),
