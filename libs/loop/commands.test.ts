@@ -99,7 +99,7 @@ test('a task at its limit of events takes no message, and a comment has a limit 
   const { state, now } = play([replies(call('pay'))])
   expect(sendMessage({ ...state, seq: 100_000 }, { input: 'More.', trace: TRACE })).toMatchObject({ kind: 'conflict' })
   const ballot = { names: ['lead'], decision: 'deny', comment: 'x'.repeat(8001) } as const
-  expect(decide(state, 'task-1', ballot, now)).toMatchObject({ kind: 'invalid' })
+  expect(decide(state, state.gates[0].id, ballot, now)).toMatchObject({ kind: 'invalid' })
 })
 
 test('remembering a denial does not make the turn a success', () => {

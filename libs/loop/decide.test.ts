@@ -1,4 +1,4 @@
-import { approvalOf, type Ballot, type GatePolicy, gatesDueAt, type JsonObject, openGates } from './index.ts'
+import { approvalOf, type Ballot, decide, type GatePolicy, gatesDueAt, type JsonObject, openGates } from './index.ts'
 import { call, GATE } from './test/fixtures.ts'
 import {
   cancels,
@@ -85,7 +85,7 @@ test.each<[string, Partial<GatePolicy>, Move[], string, string?]>([
   ['another gate’s id is not found', {}, [decides(2, 'approve')], 'pending', 'not_found'],
 ])('at a gate, %s', (_name, policy, moves, status, refusal = '') => {
   const story = play([replies(pay(1)), ...moves], gatedBy(policy))
-  expect(approvalOf(story.state, 'task-1')?.status).toBe(status)
+  expect(approvalOf(story.state, story.state.gates[0].id)?.status).toBe(status)
   expect(story.refusals.map(({ kind }) => kind)).toEqual(refusal ? [refusal] : [])
   expect(story.runs).toHaveLength(status === 'approved' ? 1 : 0)
 })
@@ -183,4 +183,11 @@ test('a gate escalates, reminds and expires, each once and when it said it would
     ['approval.closed', 7200],
   ])
   expect(gatesDueAt(story.state)).toBeUndefined()
+})
+
+test('a decision on a gate that a failover dropped does not pass for the gate that took its place', () => {
+  const [dropped] = openGates(play([replies(pay(1))]).state)
+  const { state, now } = play([worksFor(5), replies(pay(999))])
+  expect(openGates(state)).toHaveLength(1)
+  expect(decide(state, dropped.id, { names: ['lead'], decision: 'approve' }, now)).toMatchObject({ kind: 'not_found' })
 })

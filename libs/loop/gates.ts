@@ -17,7 +17,8 @@ export function openGate(
   policy: GatePolicy,
   now: number,
 ): Fact {
-  const approval = `${state.origin.id}-${state.gates.length + offset + 1}`
+  // A failover may drop a gate that someone has seen. The time keeps their answer from fitting the next in its place.
+  const approval = `${state.origin.id}-${state.gates.length + offset + 1}${String(Math.round(now)).slice(-6)}`
   const expiresAt = kind === 'permission' ? Math.round(now + policy.expiresSeconds * 1000) : null
   return {
     type: 'approval.requested',

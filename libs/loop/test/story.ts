@@ -228,5 +228,6 @@ export const decides =
   (gate: number, decision: loop.Decision, more?: Partial<loop.Ballot>): Move =>
   (story) => {
     const ballot: loop.Ballot = { names: ['lead'], decision, ...more }
-    story.commit(loop.decide(story.state, `task-${gate}`, ballot, story.now), `user:${ballot.names[0]}`)
+    const id = story.state.gates[gate - 1]?.id ?? 'none'
+    story.commit(loop.decide(story.state, id, ballot, story.now), `user:${ballot.names[0]}`)
   }
