@@ -14,6 +14,8 @@ const OPTIONS: RedisOptions = {
   maxRetriesPerRequest: 0,
   autoResendUnfulfilledCommands: false,
   commandTimeout: 4000,
+  // A server that has fallen silent is left, since its address may by now mean another.
+  socketTimeout: 5000,
   keepAlive: 10_000,
   // After a failover the old primary still answers, as a replica.
   reconnectOnError: (error) => error.message.includes('READONLY'),
@@ -46,6 +48,8 @@ function create(url: string): Connection {
       enableOfflineQueue: false,
       clusterRetryStrategy: backOff,
       slotsRefreshInterval: 5000,
+      // A certificate names the host, so it must not be resolved to an address first.
+      dnsLookup: (host, done) => done(null, host),
     })
   }
   return new Redis({
@@ -68,16 +72,21 @@ export async function connect(url: string): Promise<Connection> {
   let cause = 'no answer'
   const refused = new AbortController()
   // Without a listener, ioredis prints each failed attempt to reconnect.
-  redis.on('error', (error: Error) => {
-    cause = error.message || String(Reflect.get(error, 'code'))
-    if (/WRONGPASS|NOAUTH|certificate/i.test(cause)) refused.abort()
-  })
+  const note = (error: Error & { lastNodeError?: Error }): void => {
+    const { message, code } = (error.lastNodeError ?? error) as NodeJS.ErrnoException
+    if (!refused.signal.aborted) cause = message || String(code)
+    if (/WRONGPASS|NOAUTH|certificate|cluster support disabled/i.test(cause)) refused.abort()
+  }
+  redis.on('error', note).on('node error', note)
   const signal = AbortSignal.any([refused.signal, AbortSignal.timeout(CONNECT_MS)])
   while (redis.status !== 'ready' && !signal.aborted) await once(redis, 'ready', { signal }).catch(() => undefined)
   if (redis.status === 'ready') return redis
   redis.disconnect()
   const address = url.replace(/\/\/.*@/, '//')
-  throw new SetupError(`Redis at ${address} cannot be reached (${cause}). Start it, or correct REDIS_URL.`)
+  const remedy = /certificate/i.test(cause)
+    ? "If a private authority signed it, set NODE_EXTRA_CA_CERTS to that authority's certificate file"
+    : 'Start it, or correct REDIS_URL'
+  throw new SetupError(`Redis at ${address} cannot be reached (${cause}). ${remedy}.`)
 }
 
 /** For a further connection, which makes one attempt. */

@@ -1,7 +1,7 @@
 // PAWL_DURABILITY: waiting until a commit is on disk, or on a replica.
 import slotOf from 'cluster-key-slot'
 import { Cluster, type Redis } from 'ioredis'
-import { SetupError } from '#libs/loop'
+import { Refusal, SetupError } from '#libs/loop'
 import { type Connection, primariesOf, ready } from './connection.ts'
 import type { Context } from './context.ts'
 import { commitOf } from './format.ts'
@@ -10,7 +10,10 @@ import type { Head } from './log.ts'
 
 /** `lost`: a failover has dropped the commit. */
 export type Confirmation = 'confirmed' | 'unconfirmed' | 'lost'
-export type Confirm = (head: Head) => Promise<Confirmation>
+export type Confirm = (head: Outcome) => Promise<Confirmation>
+
+/** A commit or, without one, the deletion of a task in that state. */
+type Outcome = Pick<Head, 'state'> & Partial<Head>
 
 type Wait = readonly [command: string, ...args: number[]]
 
@@ -29,18 +32,25 @@ export async function confirmer({ durability, redis, keys }: Context): Promise<{
   }
 }
 
+/** A caller hears of success only once it is as durable as was asked for. */
+export async function acknowledge({ durability }: Context, confirmation: Promise<Confirmation>): Promise<void> {
+  if ((await confirmation) === 'confirmed') return
+  throw new Refusal(
+    'unavailable',
+    `Redis has not confirmed that this is on ${durability === 'disk' ? 'disk' : 'a replica'}. Try again, with the same Idempotency-Key if you sent one.`,
+  )
+}
+
 async function needsWaitForDisk(redis: Connection): Promise<boolean> {
   const each = primariesOf(redis).map(async (server) => {
     const settings = (await server.config('GET', 'append*').catch(() => [])) as string[]
     const setting = (name: string): string | undefined => settings[settings.indexOf(name) + 1]
     // Such a server answers only once the write is on disk.
     if (setting('appendonly') === 'yes' && setting('appendfsync') === 'always') return false
-    await server.call('WAITAOF', 1, 0, 1).catch(() => {
-      throw new SetupError(
-        'PAWL_DURABILITY=disk needs appendonly yes, and either appendfsync always or Redis 7.2 or later.',
-      )
-    })
-    return true
+    if (setting('appendfsync') !== 'no' && (await server.call('WAITAOF', 1, 0, 1).catch(() => false))) return true
+    throw new SetupError(
+      'PAWL_DURABILITY=disk needs appendonly yes, with appendfsync always or, on Redis 7.2 or later, everysec.',
+    )
   })
   return (await Promise.all(each)).includes(true)
 }
@@ -54,8 +64,10 @@ class Barrier {
   readonly #shard: Shard
   readonly #wait: Wait
   #server?: Redis
+  /** The socket that took commits when `#server` was connected. */
+  #follows?: unknown
   #last: Promise<unknown> = Promise.resolve()
-  #next?: { heads: Head[]; answers: Promise<Confirmation[]> }
+  #next?: { heads: Outcome[]; answers: Promise<Confirmation[]> }
 
   constructor(redis: Connection, shard: Shard, wait: Wait) {
     this.#redis = redis
@@ -63,9 +75,9 @@ class Barrier {
     this.#wait = wait
   }
 
-  async confirm(head: Head): Promise<Confirmation> {
+  async confirm(head: Outcome): Promise<Confirmation> {
     if (!this.#next) {
-      const heads: Head[] = []
+      const heads: Outcome[] = []
       const answers = this.#last.then(() => {
         this.#next = undefined
         return this.#pass(heads).catch(() => (this.close(), []))
@@ -83,12 +95,9 @@ class Barrier {
     this.#server = undefined
   }
 
-  async #pass(heads: readonly Head[]): Promise<Confirmation[]> {
+  async #pass(heads: readonly Outcome[]): Promise<Confirmation[]> {
     const shard = this.#shard
-    this.#server ??= await ready(
-      this.#primary().duplicate({ lazyConnect: false, enableOfflineQueue: false, retryStrategy: null }),
-    )
-    const pipeline = this.#server.pipeline()
+    const pipeline = (await this.#connection()).pipeline()
     // After a failover this may be another server than took the commits, so each is looked for.
     for (const { state } of heads) pipeline.lindex(shard.log(state.origin.id), state.seq - 1)
     const [command, ...args] = this.#wait
@@ -104,9 +113,21 @@ class Barrier {
     const isKept = Number([values.at(-1)].flat()[0]) >= 1
     return heads.map(({ commit }, at) => {
       const entry = values[at]
-      if (typeof entry !== 'string' || commitOf(entry) !== commit) return 'lost'
+      if ((typeof entry === 'string' ? commitOf(entry) : undefined) !== commit) return 'lost'
       return isKept ? 'confirmed' : 'unconfirmed'
     })
+  }
+
+  /** It is made anew when commits go elsewhere: a former primary would call those on the new one lost. */
+  async #connection(): Promise<Redis> {
+    const primary = this.#primary()
+    if (this.#server?.status === 'ready' && this.#follows === primary.stream) return this.#server
+    this.close()
+    this.#follows = primary.stream
+    this.#server = await ready(
+      primary.duplicate({ lazyConnect: false, enableOfflineQueue: false, retryStrategy: null }),
+    )
+    return this.#server
   }
 
   #primary(): Redis {

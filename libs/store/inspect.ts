@@ -1,20 +1,26 @@
 // Whether a Redis can keep Pawl's promises.
-import type { Redis } from 'ioredis'
+import { Cluster, type Redis } from 'ioredis'
 import { type Connection, primariesOf } from './connection.ts'
 
 export interface Diagnosis {
   /** A `fault` stops Pawl from starting. */
   level: 'ok' | 'warning' | 'fault'
-  subject: 'version' | 'eviction' | 'persistence'
+  subject: 'version' | 'eviction' | 'persistence' | 'topology'
   message: string
 }
 
+const LONE_NODE: Diagnosis = {
+  level: 'fault',
+  subject: 'topology',
+  message: 'REDIS_URL names one node of a Redis Cluster. Begin it with redis+cluster:// or rediss+cluster://.',
+}
+
 export async function inspect(redis: Connection): Promise<Diagnosis[]> {
-  const all = (await Promise.all(primariesOf(redis).map(inspectServer))).flat()
+  const all = (await Promise.all(primariesOf(redis).map((server) => inspectServer(server, redis)))).flat()
   return all.filter((each, at) => all.findIndex(({ message }) => message === each.message) === at)
 }
 
-async function inspectServer(server: Redis): Promise<Diagnosis[]> {
+async function inspectServer(server: Redis, redis: Connection): Promise<Diagnosis[]> {
   // Hosted servers often hide CONFIG, and sometimes parts of INFO.
   const info = await server.info().catch(() => '')
   const field = (name: string): string | undefined => new RegExp(`^${name}:(.*?)\\r?$`, 'm').exec(info)?.[1]
@@ -23,6 +29,7 @@ async function inspectServer(server: Redis): Promise<Diagnosis[]> {
     { subject: 'version', ...version(field('redis_version'), field('valkey_version')) },
     { subject: 'eviction', ...eviction(field('maxmemory_policy')) },
     { subject: 'persistence', ...persistence(field('aof_enabled'), fsync) },
+    ...(field('cluster_enabled') === '1' && !(redis instanceof Cluster) ? [LONE_NODE] : []),
   ]
 }
 

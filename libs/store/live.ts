@@ -12,6 +12,8 @@ export type Notice =
 /** Model text. `seq` is the last event at the time when this attempt began. */
 export type Delta = { type: 'delta'; text: string; attempt: number; seq: number }
 
+const ECHO_MS = 2000
+
 class Listeners<Message> {
   readonly #byName = new Map<string, Set<(message: Message) => void>>()
 
@@ -42,6 +44,8 @@ export class Live {
   readonly #watchers = new Listeners<Notice>()
   readonly #halts = new Listeners<string | undefined>()
   readonly #bells = new Listeners<number>()
+  readonly #timer = setInterval(() => this.#checkHearing(), ECHO_MS).unref()
+  #hearing: 'heard' | 'quiet' | 'owed an echo' = 'heard'
 
   constructor(context: Context, subscriber: Connection) {
     this.#context = context
@@ -55,6 +59,11 @@ export class Live {
     await this.#subscriber.subscribe(halts, bell, ...this.#watchers.names())
     for (const channel of this.#watchers.names()) this.#watchers.tell(channel, { type: 'gap' })
     for (const id of this.#halts.names()) this.#halts.tell(id, undefined)
+  }
+
+  close(): void {
+    clearInterval(this.#timer)
+    this.#subscriber.disconnect()
   }
 
   /** Every commit to a task, and its model's text. */
@@ -93,7 +102,19 @@ export class Live {
     this.#context.redis.publish(this.#context.keys.bell, `${lane} ${shard}`).catch(() => undefined)
   }
 
+  /** A subscriber sends nothing, so it would never find out that its server is frozen, or no longer the primary. */
+  #checkHearing(): void {
+    const { redis, keys } = this.#context
+    if (this.#hearing === 'owed an echo' && this.#subscriber.status === 'ready') this.#subscriber.disconnect(true)
+    const sent = (): void => {
+      if (this.#hearing === 'quiet') this.#hearing = 'owed an echo'
+    }
+    if (this.#hearing === 'quiet') redis.publish(keys.bell, 'echo').then(sent, () => undefined)
+    this.#hearing = 'quiet'
+  }
+
   #heard(channel: string, message: string): void {
+    this.#hearing = 'heard'
     const { halts, bell } = this.#context.keys
     if (channel !== halts && channel !== bell) return this.#watchers.tell(channel, JSON.parse(message) as Notice)
     const [name = '', detail] = message.split(' ')

@@ -2,6 +2,7 @@
 import { Refusal, type State, statusOf } from '#libs/loop'
 import { reaching } from './connection.ts'
 import type { Context } from './context.ts'
+import { acknowledge, type Confirm } from './durability.ts'
 import type { Family } from './family.ts'
 import type { Shard } from './keys.ts'
 import type { Log } from './log.ts'
@@ -13,15 +14,39 @@ export class Removal {
   readonly #context: Context
   readonly #log: Log
   readonly #family: Family
+  readonly #confirm: Confirm
 
-  constructor(context: Context, log: Log, family: Family) {
+  constructor(context: Context, log: Log, family: Family, confirm: Confirm) {
     this.#context = context
     this.#log = log
     this.#family = family
+    this.#confirm = confirm
   }
 
-  /** Removes a task and its children, all of which must have rested since `restingSince`. */
-  async remove(id: string, restingSince = Infinity): Promise<void> {
+  /** Removes a task and its children, all of which must be resting. */
+  async remove(id: string): Promise<void> {
+    const state = await this.#remove(id, Infinity)
+    await acknowledge(this.#context, this.#confirm({ state }))
+  }
+
+  /** Removes the tasks that have rested since `restingSince`. Any number of processes may do so at once. */
+  async retire(restingSince: number, signal: AbortSignal): Promise<void> {
+    const { keys, redis } = this.#context
+    for (const { resting } of keys.shards) {
+      for (let spared = 0, isMore = true; isMore && !signal.aborted; ) {
+        const ids = await reaching(redis.zrangebyscore(resting, '-inf', restingSince, 'LIMIT', spared, RETIRE_BATCH))
+        for (const id of ids) {
+          await this.#remove(id, restingSince).catch((error: unknown) => {
+            if (!(error instanceof Refusal)) throw error
+            spared++
+          })
+        }
+        isMore = ids.length === RETIRE_BATCH
+      }
+    }
+  }
+
+  async #remove(id: string, restingSince: number): Promise<State> {
     const { keys, redis } = this.#context
     // A child that its parent has not heard from would be created again.
     await this.#family.align(id)
@@ -33,23 +58,7 @@ export class Removal {
     // The parent goes last, so that a removal which is cut short can be finished.
     for (const child of children) await this.#erase(child, Infinity)
     await this.#erase(id, restingSince)
-  }
-
-  /** Removes the tasks that have rested since `restingSince`. Any number of processes may do so at once. */
-  async retire(restingSince: number, signal: AbortSignal): Promise<void> {
-    const { keys, redis } = this.#context
-    for (const { resting } of keys.shards) {
-      for (let spared = 0, isMore = true; isMore && !signal.aborted; ) {
-        const ids = await reaching(redis.zrangebyscore(resting, '-inf', restingSince, 'LIMIT', spared, RETIRE_BATCH))
-        for (const id of ids) {
-          await this.remove(id, restingSince).catch((error: unknown) => {
-            if (!(error instanceof Refusal)) throw error
-            spared++
-          })
-        }
-        isMore = ids.length === RETIRE_BATCH
-      }
-    }
+    return state
   }
 
   async #erase(id: string, restingSince: number): Promise<void> {

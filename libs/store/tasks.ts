@@ -15,7 +15,7 @@ import {
 } from '#libs/loop'
 import { patiently, reaching } from './connection.ts'
 import type { Context } from './context.ts'
-import type { Confirm } from './durability.ts'
+import { acknowledge, type Confirm } from './durability.ts'
 import type { Shard } from './keys.ts'
 import type { Claim, Head, Log } from './log.ts'
 import type { Queues } from './queues.ts'
@@ -177,13 +177,9 @@ export class Tasks {
     return isOwnWork ? head.state : this.#acknowledge(head)
   }
 
-  /** A caller hears of success only once it is as durable as was asked for. That goes for a repeat too. */
+  /** A repeat waits too, since the first may not have been confirmed. */
   async #acknowledge(head: Head): Promise<State> {
-    if ((await this.#confirm(head)) === 'confirmed') return head.state
-    const where = this.#context.durability === 'disk' ? 'disk' : 'a replica'
-    throw new Refusal(
-      'unavailable',
-      `Redis has not confirmed that this is on ${where}. Try again, with the same Idempotency-Key if you sent one.`,
-    )
+    await acknowledge(this.#context, this.#confirm(head))
+    return head.state
   }
 }
