@@ -26,11 +26,14 @@ export function bars({ band, x, y }: Plot, values: Series['values'], below: read
   return values.map(bar).join('')
 }
 
-/** It breaks where nothing was measured. A lone value is a short dash. */
+const RING = 'm-1.5 0a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0 -3 0'
+
+/** It breaks where nothing was measured. A lone value is a small ring. */
 export function line({ x, y }: Plot, values: Series['values']): string {
   const point = (value: number | null, at: number): string => {
     if (value === null) return ''
-    return typeof values[at - 1] === 'number' ? `L${x(at)} ${y(value)}` : `M${x(at) - 1.5} ${y(value)}h3`
+    if (typeof values[at - 1] === 'number') return `L${x(at)} ${y(value)}`
+    return `M${x(at)} ${y(value)}${typeof values[at + 1] === 'number' ? '' : RING}`
   }
   return values.map(point).join('')
 }
