@@ -42,16 +42,17 @@ async function attempt([program = '', ...args]: string[], signal?: AbortSignal):
   }
 }
 
-async function fromCondaForge(folder: string, signal?: AbortSignal): Promise<string | undefined> {
-  const prefix = join(folder, 'conda')
-  const server = join(prefix, 'bin', 'redis-server')
+/** `name` is both the package and its program. */
+export async function fromCondaForge(folder: string, name: string, signal?: AbortSignal): Promise<string | undefined> {
+  const prefix = join(folder, name)
+  const server = join(prefix, 'bin', name)
   if (works(server)) return server
   const conda = onPath('micromamba', 'mamba', 'conda')
   if (!conda) return undefined
-  note('Installing Redis from conda-forge into .pawl/ …')
+  note(`Installing ${name} from conda-forge into .pawl/ …`)
   rmSync(prefix, { recursive: true, force: true })
   const channel = ['--override-channels', '-c', 'conda-forge']
-  await attempt([conda, 'create', '-y', '-q', '-p', prefix, ...channel, 'redis-server'], signal)
+  await attempt([conda, 'create', '-y', '-q', '-p', prefix, ...channel, name], signal)
   return works(server) ? server : undefined
 }
 
@@ -79,7 +80,7 @@ async function fromSystem(signal?: AbortSignal): Promise<string | undefined> {
 
 /** The path of a Redis or Valkey server that runs, if there is one or one can be installed. */
 export const getRedis = async (folder: string, signal?: AbortSignal): Promise<string | undefined> =>
-  installed() ?? (await fromCondaForge(folder, signal)) ?? fromSystem(signal)
+  installed() ?? (await fromCondaForge(folder, 'redis-server', signal)) ?? fromSystem(signal)
 
 export const hasDocker = (): boolean => works('docker', 'info')
 
