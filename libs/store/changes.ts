@@ -23,9 +23,9 @@ export interface Duty {
 
 type Membership = readonly [key: string, member: string]
 
-/** Sorts by when it was asked, then by its place in the task. */
+/** Sorts by when it was asked, then by its place in the task: a longer id has a higher number. */
 export function gateEntry(id: string, requestedAt: number): string {
-  return `${base36(requestedAt, 9)}${base36(Number(id.slice(id.lastIndexOf('-') + 1)), 4)}${id}`
+  return `${base36(requestedAt, 9)}${base36(id.length, 4)}${id}`
 }
 export const requestedAtIn = (entry: string): number => Number.parseInt(entry.slice(0, 9), 36)
 export const approvalIdIn = (entry: string): string => entry.slice(13)
