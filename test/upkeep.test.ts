@@ -80,6 +80,7 @@ describe('what is left behind', () => {
 
   test('by DELETE: no key, index entry, claim, notice, result or directory', async () => {
     for (const { id } of await leaveTraces()) await world.client().deleteTask(id)
+    expect(await all(world.client().listTasks())).toEqual([])
     await expectNoTrace()
   })
 

@@ -22,7 +22,7 @@ describe('a cluster with a password', () => {
     await world.expectDoneOnce(tasks)
     const logs = () => cluster.servers.map((server) => server.command('KEYS', '*:log:*').split('\n').filter(Boolean))
     expect(Math.min(...logs().map(({ length }) => length))).toBeGreaterThan(6)
-    const ids = tasks.map(({ id }) => id).sort()
+    const ids = tasks.map(({ id }) => id).sort((a, b) => a.localeCompare(b))
     expect((await all(world.client().listTasks({ limit: 7 }))).map(({ id }) => id)).toEqual(ids.toReversed())
     expect((await world.client().overview()).workers).toHaveLength(2)
     await Promise.all(ids.map((id) => world.client().deleteTask(id)))
