@@ -17,6 +17,10 @@ export interface Page<Item> {
   next: string | null
 }
 
+/** A task's input may be a megabyte, so a page of large ones ends early. */
+const MAX_PAGE_LENGTH = 8 * 2 ** 20
+const READ_AT_ONCE = 64
+
 function checked(cursor: string | undefined, isValid: (cursor: string) => unknown): string | undefined {
   if (cursor === undefined || isValid(cursor)) return cursor
   throw new Refusal('invalid', 'cursor: this is not a value that "next" gave. Leave it out to begin again.')
@@ -60,8 +64,16 @@ export class Catalog {
       return script('list', indexes.length > 0 ? indexes : [shard.tasks], [bound, limit + 1])
     })
     const { page, next } = cut((await reaching(Promise.all(found))).flat().sort().reverse(), limit)
-    const tasks = (await Promise.all(page.map((id) => this.task(id)))).filter((task) => task !== undefined)
-    return { data: tasks.filter(({ status }) => status === (filter.status ?? status)), next }
+    const data: Task[] = []
+    for (let [at, size] = [0, 0]; at < page.length; at += READ_AT_ONCE) {
+      for (const task of await Promise.all(page.slice(at, at + READ_AT_ONCE).map((id) => this.task(id)))) {
+        if (!task || task.status !== (filter.status ?? task.status)) continue
+        if (size > MAX_PAGE_LENGTH) return { data, next: data.at(-1)?.id ?? null }
+        size += task.input.length + task.output.length + JSON.stringify(task.metadata).length
+        data.push(task)
+      }
+    }
+    return { data, next }
   }
 
   /** The pending ones, oldest first. `task` takes in its children. */

@@ -171,3 +171,11 @@ describe('delivery', () => {
     expect(recovered.slice(0, 4)).toEqual([false, true, true, true])
   })
 })
+
+test('a page of large tasks ends early, and the next goes on from there', async () => {
+  const store = await testStore((await startRedis()).url)
+  for (let count = 0; count < 11; count++) await submitTo(store, { input: 'x'.repeat(1_000_000) })
+  const first = await store.catalog.tasks({}, { limit: 100 })
+  const second = await store.catalog.tasks({}, { limit: 100, cursor: first.next })
+  expect([first.data.length, second.data.length, second.next]).toEqual([9, 2, null])
+})
