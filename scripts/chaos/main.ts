@@ -28,6 +28,7 @@ import { storyOf } from './workload.ts'
 const USERS = 100
 /** A short run's tasks are spread over about one round of faults. */
 const SPREAD_MS = 45_000
+const STANDSTILL_MS = 90_000
 const SETTLE_MS = 60_000
 const loadLimitMs = (tasks: number): number => 180_000 + tasks * 500
 
@@ -57,6 +58,17 @@ async function submitAll(api: Client, firstRound: Promise<unknown>): Promise<voi
   })
 }
 
+/** Resolves, with the reason, when the work is no longer worth waiting for. */
+async function impatience(): Promise<string> {
+  const began = Date.now()
+  for (;;) {
+    await sleep(1000)
+    const quietMs = Date.now() - (record.acknowledged.at(-1)?.answeredAt ?? began)
+    if (quietMs > STANDSTILL_MS) return `No request was acknowledged for ${STANDSTILL_MS / 1000} s.`
+    if (Date.now() - began > loadLimitMs(tasks)) return `The work was not done within ${loadLimitMs(tasks) / 1000} s.`
+  }
+}
+
 async function run(): Promise<Evidence> {
   const redis = new SentinelGroup(machine, (await getRedis(folder)) ?? fail(noRedis()))
   await redis.start()
@@ -69,10 +81,8 @@ async function run(): Promise<Evidence> {
 
   const stop = new AbortController()
   const faults = startFaults({ fleet, redis, ledger, record }, random.about('faults'), stop.signal)
-  const late = sleep(loadLimitMs(tasks), 'late')
-  if ((await Promise.race([submitAll(api, faults.firstRound), faults.over, late])) === 'late') {
-    record.surprises.push(`The work was not done within ${loadLimitMs(tasks) / 1000} s.`)
-  }
+  const outcome = await Promise.race([submitAll(api, faults.firstRound), faults.over, impatience()])
+  if (typeof outcome === 'string') record.surprises.push(outcome)
   stop.abort()
   await faults.over
   await until('the last writes to reach the ledger', () => ledger.late === 0)
