@@ -95,7 +95,8 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
     case 'model.replied':
       return foldReply(withSpending(state, event.usage), event)
     case 'model.failed':
-      return modelFailed(withSpending(state, event.usage), event)
+      // Its worker lived to tell, so the step is not what killed the others.
+      return modelFailed(withTurn(withSpending(state, event.usage), { lostWorkers: 0 }), event)
     case 'model.consulted':
       return withSpending(state, event.usage)
     case 'tool.started':

@@ -332,3 +332,8 @@ describe('a model call', () => {
     expect(recordReply(story.state, asking, replyOf(['Late.']))).toEqual([])
   })
 })
+
+test('a step that outlives its model’s failure is cleared of the workers that it lost before', () => {
+  const lost = times(3, () => crashes)
+  expect(play([...lost, modelFails('transient'), idlesFor(60), ...lost, replies('Done.')]).ending).toBe('completed')
+})
