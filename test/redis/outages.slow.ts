@@ -1,5 +1,5 @@
 import { contentsOf, withoutQueues } from '../support/contents.ts'
-import { all, deferred, eventually } from '../support/world.ts'
+import { all, createWorld, deferred, eventually, forever } from '../support/world.ts'
 import { createBusyWorld } from './traffic.ts'
 
 const processes = ['api approver', 'worker']
@@ -103,4 +103,15 @@ describe('a full Redis', () => {
     await world.expectDoneOnce([task, await world.submit()])
     expect((await world.events(task, 'tool.finished'))[0]).toMatchObject({ status: 'ok', result: 'Receipt 7.' })
   })
+})
+
+test('a step that loses its lease to an outage is not held against it', async () => {
+  const world = await createWorld({ script: forever, env: { PAWL_LEASE_MS: '1000' } })
+  const task = await world.submit()
+  const { signal } = await eventually(() => world.model.requests[0])
+  await world.redis.process.kill()
+  await eventually(() => signal.aborted)
+  await world.redis.start()
+  await eventually(() => world.model.requests[1])
+  expect(await world.events(task, 'step.recovered')).toMatchObject([{ outage: true }])
 })

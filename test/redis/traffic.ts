@@ -7,7 +7,9 @@ const WRITES = 3
 export async function createBusyWorld(options) {
   let held
   const world = await createWorld({
-    script: async ({ step }) => {
+    script: async ({ messages }) => {
+      // On a slow machine a lease can lapse just before a write starts. The model is told so, and asks again.
+      const step = messages.filter(({ role, content }) => role === 'tool' && !content.includes('was not run')).length
       if (step === 1) await held
       return step < WRITES ? calling(['pay', { step }]) : 'Paid.'
     },
