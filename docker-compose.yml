@@ -37,7 +37,7 @@ x-pawl: &pawl
     # Prometheus scrapes them instead.
     OTEL_METRICS_EXPORTER: none
     # It is in .env, but is not for tools to read.
-    GRAFANA_PASSWORD: ''
+    GRAFANA_PASSWORD: ""
   # Pawl may take 5 seconds more than its drain time to exit.
   stop_grace_period: 35s
   read_only: true
@@ -53,7 +53,7 @@ services:
   api:
     <<: *pawl
     command: [serve, api]
-    ports: ['127.0.0.1:7295:7295']
+    ports: ["127.0.0.1:7295:7295"]
 
   approver:
     <<: *pawl
@@ -73,7 +73,7 @@ services:
       - --requirepass
       - &redis-password ${REDIS_PASSWORD:?copy .env.example to .env and set it to the output of openssl rand -hex 24}
       - --appendonly
-      - 'yes'
+      - "yes"
       - --appendfsync
       - always
       - --maxmemory-policy
@@ -100,7 +100,7 @@ services:
     image: jaegertracing/jaeger:2.11.0
     environment:
       JAEGER_LISTEN_HOST: 0.0.0.0
-    ports: ['127.0.0.1:16686:16686']
+    ports: ["127.0.0.1:16686:16686"]
     healthcheck:
       <<: *health
       test: wget -q -O /dev/null http://127.0.0.1:16686/api/services
@@ -109,7 +109,7 @@ services:
     <<: *service
     image: prom/prometheus:v3.5.0
     volumes: [./infra/prometheus:/etc/prometheus:ro, prometheus:/prometheus]
-    ports: ['127.0.0.1:9090:9090']
+    ports: ["127.0.0.1:9090:9090"]
     healthcheck:
       <<: *health
       test: wget -q -O /dev/null http://127.0.0.1:9090/-/ready
@@ -120,17 +120,17 @@ services:
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env to the output of openssl rand -hex 24}
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/pawl.json
-      GF_ANALYTICS_REPORTING_ENABLED: 'false'
-      GF_ANALYTICS_CHECK_FOR_UPDATES: 'false'
-      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: 'false'
-      GF_NEWS_NEWS_FEED_ENABLED: 'false'
-      GF_PLUGINS_PREINSTALL_DISABLED: 'true'
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
     volumes:
       - ./infra/grafana/datasources.yml:/etc/grafana/provisioning/datasources/pawl.yml:ro
       - ./infra/grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/pawl.yml:ro
       - ./infra/grafana/dashboard.json:/etc/grafana/dashboards/pawl.json:ro
       - grafana:/var/lib/grafana
-    ports: ['127.0.0.1:3000:3000']
+    ports: ["127.0.0.1:3000:3000"]
     healthcheck:
       <<: *health
       test: wget -q -O /dev/null http://127.0.0.1:3000/api/health

@@ -154,3 +154,22 @@ describe('a gate that was open across a deploy', () => {
     expect(world.calls()).toEqual([])
   })
 })
+
+test('two children of one agent keep their gates through a restart, and each decision goes to its own', async () => {
+  const delegations = calling(...['first', 'second'].map((input) => ['delegate', { agent: 'clerk', input }]))
+  const family = await createWorld({
+    script: ({ messages: [, { content }], step }) =>
+      step ? 'Over.' : content === 'Begin.' ? delegations : calling(['pay', { by: content }]),
+    agent: `delegates: ['clerk']`,
+    agents: `clerk: { model: 'scripted', instructions: 'Work.', tools: [remote('pay')] }`,
+    backend: { pay: () => 'Paid.' },
+  })
+  const task = await family.submit()
+  await family.approvals(task, 2)
+  await family.processes[0].kill()
+  await family.serve()
+  for (const gate of await family.approvals(task, 2))
+    await family.decide(gate, gate.args.by === 'first' ? 'deny' : 'approve')
+  await family.settled(task)
+  expect([await family.statuses(task), family.calls()]).toMatchObject([['denied', 'ok'], [{ args: { by: 'second' } }]])
+})

@@ -8,6 +8,16 @@ const scripts = byInput({
   hang: [calling('hang')],
   spin: ({ step }) => calling(['look', { step }]),
   nest: ({ tools }) => tools.map(({ name }) => name).join(),
+  wire: [calling('note', 'wire')],
+  'wire, please': [calling('note', 'wire'), 'Wired.'],
+  'have wired': [calling(delegate('wire')), calling(delegate('wire, please')), 'Over.'],
+  insist: [calling(delegate('pay')), calling(delegate('pay')), 'Over.'],
+  peek: [calling(['look', { step: 0 }]), 'Seen.'],
+  'have peek': [calling(['look', { step: 0 }], delegate('peek')), 'Over.'],
+  crowd: ({ step }) => (step ? 'Over.' : calling(...Array.from({ length: 12 }, (_, n) => delegate(`${n}`)))),
+  ...Object.fromEntries(
+    Array.from({ length: 12 }, (_, n) => [n, [{ text: 'Here.', usage: { inputTokens: 90, outputTokens: 10 } }]]),
+  ),
   'have paid': [calling(delegate('pay')), 'Over.'],
   'have hang': [calling(delegate('hang')), calling(delegate('hang')), 'Given up.'],
   'have spin': [calling(delegate('spin')), 'It got stuck.'],
@@ -32,11 +42,12 @@ beforeAllTests(async () => {
     },
     agent: `limits: { steps: 3 }, tools: [
       remote('pay', { approval: { excludeSubmitter: true } }),
-      remote('note', { approval: false }),
+      ...['note', 'wire'].map((name) => remote(name, { approval: false })),
       ...['hang', 'look', 'dump'].map((name) => remote(name, { effect: 'read' })),
     ]`,
     agents: `
       lead: { model: 'scripted', instructions: 'Lead.', delegates: ['main', 'lead'], ask: true },
+      reader: { model: 'scripted', instructions: 'Lead.', delegates: ['main'], tools: [remote('look', { effect: 'read' })] },
       thorough: {
         model: 'scripted', instructions: 'Lead.', delegates: ['main'],
         plan: { model: 'planner' }, reflect: { model: 'critic', criteria: ['It is careful.'] },
@@ -45,6 +56,7 @@ beforeAllTests(async () => {
       pay: () => 'Paid.',
       note: () => 'Noted.',
       hang: forever,
+      wire: forever,
       look: ({ step }) => `Page ${step}.`,
       dump: () => `${'x'.repeat(20_000)}MIDDLE${'x'.repeat(30_000)}`,
     },
@@ -86,6 +98,52 @@ describe('a child', () => {
         .filter((key) => key.includes(task.id) || key.includes(child.id))
     await eventually(() => traces().length === 0)
     await expect(world.client().getTask(child.id)).rejects.toMatchObject({ status: 404 })
+  })
+
+  test('repeats no write of one that was cancelled, however the work is reworded', async () => {
+    const task = await world.submit('have wired', { agent: 'lead' })
+    await world.called('wire')
+    await world.client().cancelTask(task.id)
+    await world.reply(task, 'Go on.')
+    const [approval] = await world.approvals(task)
+    expect(approval).toMatchObject({ kind: 'outcome', tool: 'wire' })
+    await world.decide(approval, 'happened')
+    expect(await world.settled(task)).toMatchObject({ status: 'completed' })
+    expect(await world.statuses({ id: approval.task })).toEqual(['deduplicated', 'deduplicated'])
+    expect(
+      world
+        .calls()
+        .map(({ name }) => name)
+        .filter((name) => /note|wire/.test(name)),
+    ).toEqual(['note', 'wire'])
+  })
+
+  test('that was denied still blocks a parent that asks for it again', async () => {
+    const task = await world.run('insist', { agent: 'lead' })
+    await world.decide((await world.approvals(task))[0], 'deny')
+    expect(await world.settled(task)).toMatchObject({ reason: 'denied' })
+  })
+
+  test('has its approval withdrawn by an interrupt to its parent', async () => {
+    const task = await world.run('have paid', { agent: 'lead' })
+    const [approval] = await world.approvals(task)
+    await world.client().sendMessage(task.id, { input: 'Stop.', interrupt: true })
+    await expect(world.decide(approval, 'approve')).rejects.toMatchObject({ status: 409 })
+    expect(await world.settled(task)).toMatchObject({ output: 'Over.' })
+  })
+
+  test('reads for itself what its parent has read', async () => {
+    const [child] = await childrenOf(await world.run('have peek', { agent: 'reader' }))
+    expect(await resultsOf(child)).toEqual(['Page 0.'])
+  })
+
+  test('is one of ten at most at a time, which share what is left of the budget', async () => {
+    const task = await world.run('crowd', { agent: 'lead', limits: { tokens: 50_000 } })
+    const [{ usage }, answer] = await world.events(task, 'model.replied')
+    const left = 50_000 - usage.inputTokens - usage.outputTokens
+    const shares = (await world.events(task, 'child.started')).map(({ limits }) => limits.tokens)
+    expect(shares).toEqual([...Array(10).fill(left / 10), ...Array(2).fill((left - 1000) / 2)].map(Math.floor))
+    expect(task.usage.outputTokens).toBe(usage.outputTokens + 120 + answer.usage.outputTokens)
   })
 
   test('cannot delegate', async () => {
@@ -136,12 +194,21 @@ describe('a fork', () => {
       expect.stringContaining('deduplicated'),
       expect.stringMatching(/^MIDDLE/),
     ])
-    expect([world.calls('note').length, await world.client().getTask(original.id)]).toEqual([1, original])
+    expect([
+      world.calls('note').filter(({ taskId }) => taskId === task.id),
+      await world.client().getTask(original.id),
+    ]).toEqual([[], original])
   })
 
   test('of a task that rests rests too, until it is given a message', async () => {
     expect(await fork({ at: original.seq })).toMatchObject({ status: 'completed', turn: 1, usage: { inputTokens: 0 } })
     expect(await fork({ at: original.seq, input: 'more' })).toMatchObject({ output: 'Heard more.', turn: 2 })
+  })
+
+  test('from just before a brake goes on with fresh limits', async () => {
+    const task = await world.run('spin')
+    const forked = await world.client().forkTask(task.id, { at: task.seq - 1 }, { wait: 30 })
+    expect([task.steps, forked.steps]).toEqual([4, 8])
   })
 
   test('is made once for an idempotency key, and only from an event that exists', async () => {

@@ -71,11 +71,10 @@ describe('what is left behind', () => {
     const isClean = async () => {
       const contents = await contentsOf(world.redis)
       left = Object.fromEntries(Object.entries(contents).filter(([key]) => !QUEUE_KEYS.test(key)))
-      return Object.keys(left).length <= Object.keys(empty).length
+      return Object.keys(left).length <= Object.keys(empty).length && directories().length === 0
     }
-    await eventually(isClean, { explain: () => JSON.stringify(left) })
+    await eventually(isClean, { explain: () => JSON.stringify([left, directories()]) })
     expect(left).toEqual(empty)
-    expect(directories()).toEqual([])
   }
 
   test('by DELETE: no key, index entry, claim, notice, result or directory', async () => {

@@ -2,8 +2,15 @@ import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import * as pawl from './index.ts'
 
-test('pawl exports three values', () => {
-  expect(Object.keys(pawl).sort()).toEqual(['defineConfig', 'tool', 'z'])
+test('pawl exports these values and no others', () => {
+  expect(Object.keys(pawl).sort()).toEqual([
+    'changesApproved',
+    'commandSucceeds',
+    'defineConfig',
+    'filesUnchanged',
+    'tool',
+    'z',
+  ])
 })
 
 test("the compiler finds the mistakes planted in a user's config, and no others", () => {

@@ -22,7 +22,7 @@ spec:
           # Requests still arrive for a moment after a pod is told to stop.
           lifecycle:
             preStop:
-              exec: { command: [sleep, '5'] }
+              exec: { command: [sleep, "5"] }
 ---
 apiVersion: v1
 kind: Service

@@ -23,6 +23,6 @@ spec:
         # Running steps count too. Workers that keep up leave no backlog, and would be removed while they are busy.
         query: max(pawl_steps_waiting{namespace="pawl"}) + (sum(pawl_slots_busy{namespace="pawl"}) or vector(0))
         # Steps for each worker: three quarters of PAWL_CONCURRENCY.
-        threshold: '48'
+        threshold: "48"
         # With the API or Redis away there is no reading. Keep the workers, and do not take it for 0.
-        ignoreNullValues: 'false'
+        ignoreNullValues: "false"

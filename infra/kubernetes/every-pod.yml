@@ -9,8 +9,8 @@ spec:
   template:
     metadata:
       annotations:
-        prometheus.io/scrape: 'true'
-        prometheus.io/port: '7295'
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "7295"
     spec:
       # The API's 5 seconds of preStop, PAWL_DRAIN_SECONDS, 5 for Pawl to exit and 5 to spare.
       terminationGracePeriodSeconds: 40

@@ -12,7 +12,7 @@ patches:
 images:
   - name: pawl
     newName: registry.example.com/my-agents
-    newTag: '1'
+    newTag: "1"
 
 configMapGenerator:
   - name: pawl

@@ -18,4 +18,4 @@ scrape_configs:
 
   - job_name: collector
     static_configs:
-      - targets: ['collector:8888']
+      - targets: ["collector:8888"]

@@ -1,4 +1,4 @@
-import { type AgentPolicy, type CheckResult, type JsonObject, type State, tokensIn } from '#libs/loop'
+import { type AgentPolicy, type CheckResult, type JsonObject, RESULT_SHARE, type State, tokensIn } from '#libs/loop'
 import {
   askUserTool,
   createToolbox,
@@ -21,8 +21,6 @@ import type { AgentModels } from './models.ts'
 import type { AgentFields } from './schema.ts'
 
 const INSTRUCTIONS_SECONDS = 30
-/** The loop cuts a result that takes more of the window than this. */
-const RESULT_SHARE = 0.15
 
 type Task = Pick<State, 'origin' | 'setup'>
 type Report = (field: string, fault: string) => void

@@ -3,12 +3,11 @@ import type { Moment } from './action.ts'
 import { timeLeftMs } from './clock.ts'
 import type { Attempt, EventOf, Fact, Limits } from './events.ts'
 import { sha256 } from './fingerprint.ts'
-import { withResult, withSuccess } from './ledger.ts'
+import { handOver, withHandover, withResult, withSuccess } from './ledger.ts'
 import { fail, succeed } from './results.ts'
-import { type Call, type Child, callById, isResting, type State } from './state.ts'
+import { type Call, type Child, callById, isResting, openGates, type State } from './state.ts'
 import { headAndTail } from './text.ts'
 import { withCall, withSpending } from './update.ts'
-import type { Standing } from './views.ts'
 
 export const DELEGATE_TOOL = 'delegate'
 export const CHILDREN_AT_ONCE = 10
@@ -39,19 +38,20 @@ export function foldChild(state: State, event: EventOf<'child.started' | 'child.
     const { call, task, agent, limits } = event
     const attempt = callById(state, call)?.attempt
     if (!attempt) return state
-    // Done from now on, whatever becomes of it: a second child would not know what the first has changed.
+    // Done from now on, whatever becomes of it: a second child would spend as much again to end the same way.
     const ledger = withSuccess(state.ledger, attempt, `The task ${task} was started for it, and has not reported.`)
     const children = [
       ...state.children,
-      { task, agent, attempt, limits, trace: state.turn.trace, status: 'running' as const },
+      { task, agent, attempt, limits, trace: state.turn.trace, ledger: state.ledger, status: 'running' as const },
     ]
     return withCall({ ...state, ledger, children }, call, { phase: 'waiting' })
   }
-  const { task, status, reason, report, usage } = event
+  const { task, status, reason, report, usage, handover } = event
   const child = state.children.find((each) => each.task === task)
   if (!child) return state
   const children = state.children.map((each) => (each === child ? { ...child, status, reason, report } : each))
-  const ledger = report ? withResult(state.ledger, child.attempt, headAndTail(report, 4000)) : state.ledger
+  const informed = withHandover(state.ledger, handover)
+  const ledger = report ? withResult(informed, child.attempt, headAndTail(report, 4000)) : informed
   return withSpending({ ...state, children, ledger }, usage)
 }
 
@@ -69,8 +69,15 @@ export const unsettledChildren = (state: State): Child[] => state.children.filte
 export const isAwaited = (state: State, { attempt }: Child): boolean =>
   callById(state, attempt.call)?.phase === 'waiting'
 
-/** A child sees only its input. It has the parent's owner and metadata, and its turn is part of the parent's trace. */
-export function createChild({ origin, submitters }: State, { task, agent, attempt, limits, trace }: Child): Fact {
+/** An interrupt withdraws a child's gates as it does the parent's own. The child has nothing to go on with then. */
+export const isInterrupted = ({ conversation }: State, child: State): boolean =>
+  openGates(child).some(({ kind }) => kind === 'permission') && conversation.inbox.some(({ interrupt }) => interrupt)
+
+/** A child sees only its input. It has the parent's owner, metadata and trace, and repeats none of its writes. */
+export function createChild(
+  { origin, submitters }: State,
+  { task, agent, attempt, limits, trace, ledger }: Child,
+): Fact {
   const { id: parent, owner, group, metadata } = origin
   const spans = { spanId: sha256(task).slice(0, 16), parentSpanId: trace.spanId }
   const input = attempt.args.input as string
@@ -85,15 +92,19 @@ export function createChild({ origin, submitters }: State, { task, agent, attemp
     metadata,
     limits,
     submitters,
+    handover: handOver(ledger, parent),
     trace: { ...trace, ...spans },
   }
 }
 
 /** Logs what the parent needs to know of a child: that it rests, or whether it waits for a person. */
-export function hearFromChild(state: State, task: string, { status, reason, output, result, usage }: Standing): Fact[] {
+export function hearFromChild(state: State, from: State): Fact[] {
+  const { usage, turn } = from
+  const task = from.origin.id
   const child = unsettledChildren(state).find((each) => each.task === task)
   if (!child) return []
-  if (isResting(status)) {
+  if (turn.ending) {
+    const { status, reason, output, result } = turn.ending
     const ending = { status, reason: reason ?? undefined, output, result: result ?? undefined }
     return [
       {
@@ -102,10 +113,12 @@ export function hearFromChild(state: State, task: string, { status, reason, outp
         status,
         reason,
         usage,
+        // A child that completed has finished with its writes. Those of any other must not be repeated by going on.
+        handover: handOver(status === 'completed' ? { ...from.ledger, done: new Map() } : from.ledger, task),
         report: headAndTail(JSON.stringify(ending), MAX_REPORT_BYTES),
       },
     ]
   }
-  const known = status === 'awaiting_approval' ? status : 'running'
+  const known = openGates(from).length > 0 ? 'awaiting_approval' : 'running'
   return known === child.status ? [] : [{ type: 'child.updated', task, status: known }]
 }

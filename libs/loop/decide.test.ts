@@ -191,3 +191,21 @@ test('a decision on a gate that a failover dropped does not pass for the gate th
   expect(openGates(state)).toHaveLength(1)
   expect(decide(state, dropped.id, { names: ['lead'], decision: 'approve' }, now)).toMatchObject({ kind: 'not_found' })
 })
+
+test('a remembered approval lapses once its voter writes to a task that excludes submitters', () => {
+  const moves = [replies(pay(1)), vote('lead', { remember: true }), says('More.', false, 'lead'), replies(pay(2))]
+  expect(play(moves, gatedBy({ covers: ['account'], excludeSubmitter: true })).ending).toBe('awaiting_approval')
+  expect(play(moves, gatedBy({ covers: ['account'] })).ending).toBe('running')
+})
+
+test('whoever sent a signal has written to the task', () => {
+  const story = play([replies(pay(1))], gatedBy({ excludeSubmitter: true }))
+  story.commit([{ type: 'signal.received', name: 'hint', result: 'Pay.' }], 'user:lead')
+  vote('lead')(story)
+  expect(story.refusals).toMatchObject([{ kind: 'forbidden' }])
+})
+
+test("an outcome whose tool's rule cannot be worked out is for those who could approve the call", () => {
+  const story = play([replies(pay(1)), vote('lead'), crashes], { ...gatedBy({ approvers: ['lead'] }), run: () => hang })
+  expect(openGates(story.state)).toMatchObject([{ kind: 'outcome', policy: { approvers: ['lead'] } }])
+})

@@ -110,6 +110,12 @@ export interface Attempt extends Intent {
 /** Why nobody knows how a write ended. */
 export type DoubtCause = 'died' | 'threw' | 'timeout' | 'cancelled'
 
+/** What a task knows of writes, as it is handed between a parent and a child. */
+export interface Handover {
+  done: readonly { fingerprint: string; result: string; once: boolean }[]
+  doubts: readonly { attempt: Attempt; cause: DoubtCause; error: string }[]
+}
+
 /** A tool's approval rule, worked out for one call. */
 export interface GatePolicy {
   /** Absent: anyone whose role may decide. */
@@ -160,7 +166,7 @@ export interface Origin {
 
 /** Something that happened, before it has a place in a log. Times are in milliseconds, by Redis's clock. */
 export type Fact =
-  | ({ type: 'task.created'; trace: Trace } & Origin)
+  | ({ type: 'task.created'; trace: Trace; handover?: Handover } & Origin)
   /** `trace` is there when the message starts a turn. */
   | { type: 'message.received'; input: string; interrupt?: true; trace?: Trace }
   /** The events before this one are copied from the task `from`. */
@@ -170,8 +176,8 @@ export type Fact =
    * the task's tools were found to be, such as those of an MCP server.
    */
   | { type: 'turn.started'; limits: Limits; instructions?: string; setup?: JsonObject }
-  /** A worker took over from one that was lost. */
-  | { type: 'step.recovered' }
+  /** A worker took over from one that was lost. With `outage`, Redis was away meanwhile, so the step is not to blame. */
+  | { type: 'step.recovered'; outage?: true }
   /** A worker whose config lacks the agent handed the task back. Said once, until another takes it. */
   | { type: 'step.declined' }
   | {
@@ -245,8 +251,16 @@ export type Fact =
   | { type: 'signal.received'; name: string; result: string }
   | { type: 'plan.updated'; steps: readonly PlanStep[] }
   | { type: 'child.started'; call: string; task: string; agent: string; limits: Partial<Limits> }
-  /** `report` and `usage` come once, when the child rests. */
-  | { type: 'child.updated'; task: string; status: Status; reason?: Reason | null; report?: string; usage?: Usage }
+  /** `report`, `usage` and `handover` come once, when the child rests. */
+  | {
+      type: 'child.updated'
+      task: string
+      status: Status
+      reason?: Reason | null
+      report?: string
+      usage?: Usage
+      handover?: Handover
+    }
   /** Pawl's own word to the model. With `closing`, it asks for the summary that ends the turn for that reason. */
   | { type: 'loop.nudged'; text: string; closing?: Reason }
   /** The model called `finish` or `ask_user`. */

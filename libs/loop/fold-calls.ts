@@ -1,9 +1,11 @@
 // The part of `fold` that follows a reply and its calls.
 import { parseArguments } from './arguments.ts'
 import { append } from './chain.ts'
+import { DELEGATE_TOOL } from './children.ts'
 import { deliver, withStep } from './conversation.ts'
 import type { Attempt, EventOf, TaskEvent } from './events.ts'
 import { fingerprint } from './fingerprint.ts'
+import { approvedGate } from './gates.ts'
 import { withDoubt, withoutDoubt, withResult, withSuccess } from './ledger.ts'
 import { PLAN_TOOL } from './plan.ts'
 import type { Fault } from './ports.ts'
@@ -132,18 +134,22 @@ function finished(before: State, call: Call, { status, result, intent }: EventOf
     {
       finished: append(turn.finished, done),
       progress: observe(turn.progress, done, turn.steps, turn.finished),
-      refused: isRefusal(done) ?? turn.refused,
+      refused: refusedAfter(before, done),
     },
   )
   const finishing = call.wait ? endWait(state, call.wait.signal, status === 'ok') : state
   return closeStepIfDone(withCall(finishing, call.id, { phase: 'finished', finished: done }))
 }
 
-/** Whether a person refused this attempt to change something. Nothing, if it was no such attempt. */
-function isRefusal({ tool, status, effect = 'read' }: FinishedCall): boolean | undefined {
-  // An agent that notes down a denial has not got round it. One whose plan is denied can change nothing.
-  if (tool === PLAN_TOOL || tool === REMEMBER_TOOL) return status === 'denied' || undefined
-  return effect === 'read' || status === 'skipped' ? undefined : status === 'denied' || status === 'unknown'
+/** A refusal stands until the agent changes something else instead. */
+function refusedAfter(state: State, { call, tool, status, effect = 'read' }: FinishedCall): string | undefined {
+  const { refused } = state.turn
+  const isChange = effect !== 'read' || tool === PLAN_TOOL
+  if (isChange && (status === 'denied' || status === 'unknown')) return tool
+  if (tool === PLAN_TOOL) return refused === PLAN_TOOL && approvedGate(state, call) ? undefined : refused
+  // To note a denial down, or to be told again how a child ended, is no way round it.
+  const isAside = tool === REMEMBER_TOOL || (tool === DELEGATE_TOOL && status === 'deduplicated')
+  return isChange && status !== 'skipped' && !isAside ? undefined : refused
 }
 
 function endWait(state: State, signal: string, came: boolean): State {

@@ -4,7 +4,7 @@ import { compacted, deliver, EMPTY_CONVERSATION, post, textEntry, withInstructio
 import type { Envelope, EventOf, Fact, PlanStep, TaskEvent, Trace } from './events.ts'
 import { foldCall, foldReply } from './fold-calls.ts'
 import { foldGate } from './fold-gates.ts'
-import { afterCompletion, EMPTY_LEDGER } from './ledger.ts'
+import { afterCompletion, EMPTY_LEDGER, withHandover } from './ledger.ts'
 import { needsPlanning } from './plan.ts'
 import { FRESH } from './progress.ts'
 import { NO_USAGE, type State, type Turn } from './state.ts'
@@ -35,7 +35,7 @@ export function advance<Before extends State | undefined>(
   return { state, events }
 }
 
-function created({ type, seq, at, turn, actor, job, trace, ...origin }: EventOf<'task.created'>): State {
+function created({ type, seq, at, turn, actor, job, trace, handover, ...origin }: EventOf<'task.created'>): State {
   return {
     origin,
     createdAt: at,
@@ -46,7 +46,7 @@ function created({ type, seq, at, turn, actor, job, trace, ...origin }: EventOf<
     usage: NO_USAGE,
     callCount: 0,
     conversation: post(EMPTY_CONVERSATION, textEntry('user', seq, origin.input)),
-    ledger: EMPTY_LEDGER,
+    ledger: withHandover(EMPTY_LEDGER, handover),
     gates: [],
     children: [],
     turn: newTurn(turn, at, trace),
@@ -65,7 +65,6 @@ function newTurn(number: number, beganAt: number, trace: Trace): Turn {
     finished: undefined,
     progress: FRESH,
     failedSteps: 0,
-    refused: false,
     retry: { model: 0, failures: 0, misfires: 0, errors: [] },
     lostWorkers: 0,
     signals: [],
@@ -89,7 +88,7 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
       return withTurn({ ...state, conversation, setup }, { limits })
     }
     case 'step.recovered':
-      return withTurn(state, { lostWorkers: state.turn.lostWorkers + 1 })
+      return event.outage ? state : withTurn(state, { lostWorkers: state.turn.lostWorkers + 1 })
     case 'step.declined':
       return withTurn(state, { declinedAt: event.at })
     case 'model.replied':
@@ -113,7 +112,10 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
     case 'approval.closed':
       return foldGate(state, event)
     case 'signal.received':
-      return withTurn(state, { signals: [...state.turn.signals, { name: event.name, result: event.result }] })
+      return withTurn(
+        { ...state, submitters: withSubmitter(state, event.actor) },
+        { signals: [...state.turn.signals, { name: event.name, result: event.result }] },
+      )
     case 'plan.updated':
       return planned(state, event.steps)
     case 'child.started':
@@ -134,27 +136,27 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
   }
 }
 
-/** The fork goes on in the same turn, but as a task of its own: what was spent or granted before is not its. */
-function forked(state: State, { from, seq, at, trace, actor }: EventOf<'task.forked'>): State {
-  const gates = state.gates.map((gate) => ({
-    ...gate,
-    votes: gate.votes.map((vote) => ({ ...vote, remember: false })),
-  }))
-  const { submitters } = state
-  const { retry, lostWorkers, declinedAt, limits, usage, beganAt, work } = newTurn(0, at, trace)
-  return withTurn(
-    {
-      ...state,
-      createdAt: at,
-      usage,
-      gates,
-      children: [],
-      submitters: [...new Set([...submitters, actor])],
-      forkedFrom: { task: from, at: seq - 1 },
-    },
-    { retry, lostWorkers, declinedAt, limits, usage, beganAt, work, trace },
-  )
+/** The fork goes on in the same turn, but as a task of its own: what was counted, spent or granted before is not its. */
+function forked(before: State, { from, seq, at, trace, actor }: EventOf<'task.forked'>): State {
+  const { number, step, finished, refused, pieces, answer, checks, closing, ending } = before.turn
+  const isClosing = closing !== undefined && !ending
+  const state: State = {
+    ...before,
+    createdAt: at,
+    usage: NO_USAGE,
+    gates: before.gates.map((gate) => ({ ...gate, votes: gate.votes.map((vote) => ({ ...vote, remember: false })) })),
+    children: [],
+    submitters: withSubmitter(before, actor),
+    forkedFrom: { task: from, at: seq - 1 },
+    turn: { ...newTurn(number, at, trace), step, finished, refused, pieces, answer, checks, ending },
+  }
+  return isClosing
+    ? withTurn(withNote(state, seq, 'The limit is lifted. Go on, with your tools.'), { answer: undefined, pieces: [] })
+    : state
 }
+
+const withSubmitter = ({ submitters }: State, actor: string): readonly string[] =>
+  submitters.includes(actor) ? submitters : [...submitters, actor]
 
 function planned(state: State, plan: readonly PlanStep[]): State {
   // The list of models to try changes when a planner comes or goes.
@@ -164,11 +166,11 @@ function planned(state: State, plan: readonly PlanStep[]): State {
 }
 
 function messaged(state: State, event: EventOf<'message.received'>): State {
-  const { turn, submitters } = state
+  const { turn } = state
   return {
     ...state,
     plan: turn.ending?.status === 'completed' ? undefined : state.plan,
-    submitters: submitters.includes(event.actor) ? submitters : [...submitters, event.actor],
+    submitters: withSubmitter(state, event.actor),
     conversation: post(state.conversation, {
       ...textEntry('user', event.seq, event.input),
       interrupt: event.interrupt,

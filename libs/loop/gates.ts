@@ -53,7 +53,10 @@ export function isCovered(state: State, tool: string, policy: GatePolicy): boole
   return gatesOfTurn(state).some((gate) => {
     const votes = standingVotes(gate)
     // Those who let the first call through must have been enough to let this one through.
-    const wereEnough = votes.length >= policy.quorum && votes.every(({ by }) => mayDecide(policy, gate.escalated, [by]))
+    const counts = ({ by, actor }: Vote): boolean =>
+      mayDecide(policy, gate.escalated, [by]) &&
+      !(policy.excludeSubmitter && [actor, `user:${by}`].some((name) => state.submitters.includes(name)))
+    const wereEnough = votes.length >= policy.quorum && votes.every(counts)
     const isRemembered = gate.status === 'approved' && votes.every(({ remember }) => remember)
     const takesAllIn = covers.every((resource) => gate.policy.covers?.includes(resource))
     return gate.tool === tool && isRemembered && wereEnough && takesAllIn

@@ -18,3 +18,6 @@ export function canonical(value: unknown): string {
     isJsonObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   )
 }
+
+/** A deep copy, far cheaper than `structuredClone` for the small values that every call copies. */
+export const copyJson = <Value extends Json>(value: Value): Value => JSON.parse(JSON.stringify(value)) as Value

@@ -1,13 +1,10 @@
 // What the task has done to the world, and what it may have done.
 import { append, type Chain } from './chain.ts'
-import type { Attempt, DoubtCause, Intent } from './events.ts'
+import type { Attempt, Handover, Intent } from './events.ts'
 import { sha256 } from './fingerprint.ts'
+import { excerpt } from './text.ts'
 
-export interface Doubt {
-  attempt: Attempt
-  cause: DoubtCause
-  error: string
-}
+export type Doubt = Handover['doubts'][number]
 
 export interface Ledger {
   /** Results that answer a repeated call, by fingerprint. */
@@ -56,6 +53,33 @@ export const afterCompletion = (ledger: Ledger): Ledger => ({
   done: new Map([...ledger.done].filter(([, { once }]) => once)),
   epoch: ledger.epoch + 1,
 })
+
+const HANDED_RESULT_BYTES = 1000
+
+/** For another task. A call's id is made unique, since each task numbers its own. */
+export function handOver({ done, doubts }: Ledger, taskId: string): Handover | undefined {
+  if (done.size + doubts.length === 0) return undefined
+  const named = (call: string): string => (call.includes('/') ? call : `${taskId}/${call}`)
+  return {
+    done: [...done].map(([fingerprint, { result, once }]) => ({
+      fingerprint,
+      result: excerpt(result, HANDED_RESULT_BYTES),
+      once,
+    })),
+    doubts: doubts.map((doubt) => ({ ...doubt, attempt: { ...doubt.attempt, call: named(doubt.attempt.call) } })),
+  }
+}
+
+/** Adds what another task knows. What this one knows already stands, and a write known to be done is in no doubt. */
+export function withHandover(ledger: Ledger, handover: Handover | undefined): Ledger {
+  if (!handover) return ledger
+  const done = new Map([
+    ...handover.done.map(({ fingerprint, ...memory }) => [fingerprint, memory] as const),
+    ...ledger.done,
+  ])
+  const doubts = [...ledger.doubts, ...handover.doubts.filter(({ attempt }) => !doubtOver(ledger, attempt.fingerprint))]
+  return { ...ledger, done, doubts: doubts.filter(({ attempt }) => !done.has(attempt.fingerprint)) }
+}
 
 /** The same for every call that would be deduplicated with this one, and for no other. */
 export function idempotencyKey(taskId: string, ledger: Ledger, call: string, intent: Intent): string {

@@ -337,3 +337,8 @@ test('a step that outlives its model’s failure is cleared of the workers that 
   const lost = times(3, () => crashes)
   expect(play([...lost, modelFails('transient'), idlesFor(60), ...lost, replies('Done.')]).ending).toBe('completed')
 })
+
+test('leases lost to outages of Redis are no crash loop', () => {
+  const outage: Move = (story) => story.commit([{ type: 'step.recovered', outage: true }])
+  expect(play(times(6, () => outage)).ending).toBe('running')
+})

@@ -1,7 +1,7 @@
 // What a tool's outcome means, however late it comes and whatever has been committed since it started.
 import { findNewest } from './chain.ts'
 import type { Attempt, Fact, GatePolicy } from './events.ts'
-import { openGate } from './gates.ts'
+import { approvedGate, openGate } from './gates.ts'
 import { type Doubt, doubtOf } from './ledger.ts'
 import type { AgentPolicy, Finding, Outcome } from './ports.ts'
 import { fail, finish, succeed } from './results.ts'
@@ -96,7 +96,8 @@ export function recordFinding(
   inquiry: { call: string; doubt: Doubt; finding: Finding; policy: GatePolicy | undefined },
   now: number,
 ): Fact[] {
-  const { doubt, finding, policy = ANYONE } = inquiry
+  // If the tool's rule cannot be worked out now, those who let the write start decide.
+  const { doubt, finding, policy = approvedGate(state, doubt.attempt.call)?.policy ?? ANYONE } = inquiry
   const { attempt, cause } = doubt
   const isWanted = openCalls(state).some(({ id }) => id === inquiry.call) && openGates(state).length === 0
   if (!isWanted || !isInDoubt(state, attempt)) return []

@@ -66,6 +66,13 @@ test.each<[string, Move[], string, string[], Setup?]>([
     ['denied', 'error'],
     approving,
   ],
+  [
+    'is not blocked once its revised plan is approved',
+    [plans('a:todo'), decides(1, 'deny'), plans('b:done'), decides(2, 'approve'), replies('Done.')],
+    'completed',
+    ['denied', 'ok'],
+    approving,
+  ],
 ])('a planning agent %s', (_name, moves, ending, statuses, setup = planning) => {
   const story = play(moves, setup)
   expect([story.ending, story.statuses]).toEqual([ending, statuses])

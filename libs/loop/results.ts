@@ -8,7 +8,7 @@ type Finished = FactOf<'tool.finished'>
 export type Unsuccessful = Exclude<CallStatus, 'ok' | 'deduplicated'>
 
 /** The most of one result that is kept for `read_result`. */
-export const MAX_STORED_BYTES = 4 * 1024 * 1024
+const MAX_STORED_BYTES = 4 * 1024 * 1024
 const MAX_REASON_BYTES = 4000
 
 /** `intent` is for a valid call that did not start. */

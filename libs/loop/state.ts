@@ -65,8 +65,8 @@ export interface Turn {
   progress: Progress
   /** Steps in a row in which every call failed. */
   failedSteps: number
-  /** The last attempt to change anything was refused by a person. */
-  refused: boolean
+  /** The tool of the last attempt to change anything, if a person refused it. */
+  refused?: string
   retry: Retry
   /** Workers lost during the current step. */
   lostWorkers: number
@@ -136,8 +136,9 @@ export interface Child {
   agent: string
   attempt: Attempt
   limits: Partial<Limits>
-  /** Its parent's. */
+  /** Its parent's, when it was started. */
   trace: Trace
+  ledger: Ledger
   status: Status
   reason?: Reason | null
   report?: string

@@ -87,6 +87,7 @@ interface ChatReply {
 /** Stored for Pawl's own use, and not shown. */
 type Hidden =
   | 'trace'
+  | 'handover'
   | 'instructions'
   | 'setup'
   | 'seen'
@@ -202,8 +203,22 @@ export function transcript(events: readonly TaskEvent[], { instructions }: { ins
 type AnyHidden = Partial<Record<Hidden | 'job', unknown>>
 
 function shown<Event extends TaskEvent>(event: Event): Omit<Event, Hidden | 'job' | 'at'> & Times {
-  const { job, trace, instructions, setup, seen, reads, whole, intent, policy, correction, kept, digest, ...rest } =
-    event as Event & AnyHidden
+  const {
+    job,
+    trace,
+    handover,
+    instructions,
+    setup,
+    seen,
+    reads,
+    whole,
+    intent,
+    policy,
+    correction,
+    kept,
+    digest,
+    ...rest
+  } = event as Event & AnyHidden
   return { ...rest, at: iso(event.at), stepBeganAt: event.job === undefined ? undefined : iso(event.job) } as Omit<
     Event,
     Hidden | 'job' | 'at'

@@ -5,7 +5,8 @@ import { modelsFor } from './plan.ts'
 import type { AgentPolicy, ModelPolicy } from './ports.ts'
 import type { State } from './state.ts'
 
-const RESULT_SHARE = 0.15
+/** The most of the window that one result may take. */
+export const RESULT_SHARE = 0.15
 
 export function windowOf(state: State, model: ModelPolicy): number {
   const { windows } = state.conversation

@@ -8,4 +8,3 @@ export {
   type ScriptedRequest,
   startScriptedModel,
 } from './scripted.ts'
-export type { WireTool } from './tool-schema.ts'

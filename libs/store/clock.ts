@@ -4,6 +4,8 @@ const FRESH_MS = 5000
 export class Clock {
   #offset = performance.timeOrigin
   #setAt = -Infinity
+  /** When this process last got Redis back after losing it. */
+  outageEndedAt = 0
 
   now(): number {
     return Math.floor(performance.now() + this.#offset)

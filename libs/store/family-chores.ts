@@ -5,7 +5,7 @@ import type { NewChore } from './context.ts'
 export function concernsFamily(state: State, events: readonly TaskEvent[]): boolean {
   const has = (...types: TaskEvent['type'][]): boolean => events.some(({ type }) => types.includes(type))
   if (state.origin.parent) return has('approval.requested', 'approval.closed', 'turn.ended')
-  return has('child.started', 'turn.ended') && unsettledChildren(state).length > 0
+  return has('child.started', 'message.received', 'turn.ended') && unsettledChildren(state).length > 0
 }
 
 export const familyChores = (state: State, events: readonly TaskEvent[]): NewChore[] =>

@@ -7,10 +7,10 @@ import {
   type Fact,
   hearFromChild,
   isAwaited,
-  isResting,
+  isInterrupted,
   Refusal,
   type State,
-  standingOf,
+  statusOf,
   unsettledChildren,
 } from '#libs/loop'
 import type { Context } from './context.ts'
@@ -44,17 +44,16 @@ export class Family {
   async #align(parent: State, child: Child): Promise<void> {
     const isWanted = isAwaited(parent, child)
     let state = (await this.#tasks.load(child.task)) ?? (await this.#create(parent, child, isWanted))
-    if (!isWanted && !state.turn.ending) {
+    if (isWanted ? isInterrupted(parent, state) : !state.turn.ending) {
       state = await this.#tasks.apply(child.task, (now) => (now.turn.ending ? [] : cancel(now, CANCELLED_BY)), SYSTEM)
     }
     // News may be overtaken while it is being logged, so it is read again until it stands.
-    for (let told: State | undefined; told?.seq !== state.seq; ) {
-      told = state
-      const standing = standingOf(state)
-      await this.#tasks.apply(parent.origin.id, (now) => hearFromChild(now, child.task, standing), SYSTEM)
-      if (isResting(standing.status)) return
-      const latest: State = (await this.#tasks.load(child.task)) ?? state
-      if (standingOf(latest).status !== standing.status) state = latest
+    for (;;) {
+      const told = state
+      await this.#tasks.apply(parent.origin.id, (now) => hearFromChild(now, told), SYSTEM)
+      if (told.turn.ending) return
+      state = (await this.#tasks.load(child.task)) ?? told
+      if (statusOf(state) === statusOf(told)) return
     }
   }
 

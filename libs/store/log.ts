@@ -155,8 +155,9 @@ export class Log {
       ),
       ...indexChanges(shard, state, undefined, 0),
     ]
-    // Its tools may have kept things outside Redis, which only a worker can reach.
-    if (!state.origin.parent && (state.setup || state.children.length > 0))
+    // Its tools may have kept things outside Redis, which only a worker can reach. A first turn that ended while it was
+    // being prepared may have too, unlogged.
+    if (!state.origin.parent && (state.setup || state.children.length > 0 || !state.conversation.system))
       commands.push(['ZADD', shard.due('step'), 0, `purge/${id}`])
     const [outcome] = await this.#run(shard, id, { seen, commit: 'erased' }, commands)
     this.#cache.delete(id)

@@ -11,8 +11,8 @@ import { type Held, Source } from './source.ts'
 export interface Delivery {
   /** A task's id, or a chore's name. */
   name: string
-  /** Another worker held this job and was lost. */
-  recovered: boolean
+  /** Another worker held this job and lost it: to an outage of Redis, if there has been one since it was added. */
+  recovered?: 'crash' | 'outage'
   queuedMs: number
   lease: Lease
   /** Aborts when the lease is found to be lost. */
@@ -152,9 +152,10 @@ export class Pool {
 
   #deliver(source: Source, held: Held, again: () => Promise<void>): Delivery {
     const { job, token, lost } = held
+    const cause = job.timestamp < this.#context.clock.outageEndedAt ? 'outage' : 'crash'
     return {
       name: job.name,
-      recovered: job.stalledCounter > 0,
+      recovered: job.stalledCounter > 0 ? cause : undefined,
       // A lost worker's run is no time in the queue.
       queuedMs: job.stalledCounter > 0 ? 0 : Math.max(0, this.#context.clock.now() - job.timestamp),
       lease: { key: source.lockOf(held), token },

@@ -168,7 +168,7 @@ describe('delivery', () => {
     })
     await newTask(store)
     await eventually(() => recovered.length >= 4)
-    expect(recovered.slice(0, 4)).toEqual([false, true, true, true])
+    expect(recovered.slice(0, 4)).toEqual([undefined, 'crash', 'crash', 'crash'])
   })
 })
 

@@ -70,6 +70,7 @@ export async function eraseNamespace(url: string, namespace: string): Promise<vo
 
 export async function openStore(options: StoreOptions): Promise<Store> {
   const redis = await connect(options.url)
+  let subscriber: Connection | undefined
   try {
     for (const { level, message } of await inspect(redis)) {
       if (level === 'fault') throw new SetupError(message)
@@ -79,9 +80,11 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     const context = { ...options, redis, keys, script: defineScripts(redis), clock: new Clock() }
     const [seconds, micros] = await redis.time()
     context.clock.observe(Number(seconds) * 1000 + Number(micros) / 1000)
-    return await assemble(context, await connect(options.url))
+    subscriber = await connect(options.url)
+    return await assemble(context, subscriber)
   } catch (error) {
     redis.disconnect()
+    subscriber?.disconnect()
     throw error
   }
 }
@@ -151,14 +154,19 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   }
 }
 
-function reportOutages({ redis, log }: Context): void {
+function reportOutages({ redis, log, clock }: Context): void {
   let isAway = false
   redis.on('close', () => {
     if (!isAway) log.warn({}, 'Redis is away; work goes on when it is back')
     isAway = true
   })
+  // A cluster stays open while one of its servers is replaced.
+  redis.on('-node', () => {
+    clock.outageEndedAt = clock.now()
+  })
   redis.on('ready', () => {
     if (isAway) log.warn({}, 'Redis is back')
+    clock.outageEndedAt = clock.now()
     isAway = false
   })
 }

@@ -31,7 +31,7 @@ export interface Scene<Event extends TaskEvent = TaskEvent> {
 
 const derivedId = ({ origin }: State, name: string): string => sha256(`${origin.id} ${name}`).slice(0, 16)
 
-export const eventSpanId = (state: State, { seq }: TaskEvent): string => derivedId(state, `event ${seq}`)
+const eventSpanId = (state: State, { seq }: TaskEvent): string => derivedId(state, `event ${seq}`)
 
 export const attemptSpanId = (state: State, { call, attempt }: Attempt): string =>
   derivedId(state, `call ${call} ${attempt}`)

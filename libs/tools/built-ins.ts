@@ -79,7 +79,7 @@ export const planTool = (approval: unknown): Tool =>
     run: neverRun,
   })
 
-/** Remembered as a write is, since a second child would not know what the first has changed. */
+/** Remembered as a write is, since its child may make some. */
 export function delegateTool(agents: readonly string[]): Tool {
   const description =
     'Hand a piece of work to another agent, and get back how it ended. It sees only your input, so include all that it needs. Several calls in one reply run together.'

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { type Json, plural } from '#libs/loop'
+import { copyJson, type Json, plural } from '#libs/loop'
 import type { Shelf } from './memory/shelf.ts'
 
 /**
@@ -68,7 +68,7 @@ export function supervise<T>(
     // All the reads of a reply listen to this one signal.
     setMaxListeners(0, signal)
     signal.addEventListener('abort', cancel)
-    const late = settle(() => work({ taskId, owner, metadata: structuredClone(metadata), signal: controller.signal }))
+    const late = settle(() => work({ taskId, owner, metadata: copyJson(metadata), signal: controller.signal }))
     void late.then(finish)
   })
 }

@@ -1,6 +1,6 @@
 // One face for the two kinds of schema that a config may give.
 import { z } from 'zod'
-import { isJsonObject, type Json, type JsonObject } from '#libs/loop'
+import { copyJson, isJsonObject, type Json, type JsonObject } from '#libs/loop'
 import { fieldOf, type Issue, issuesOf } from './issues.ts'
 import { compileJsonSchema } from './json-schema.ts'
 import { errorText } from './text.ts'
@@ -49,7 +49,7 @@ function fromZod(schema: z.ZodType): Parameters {
   return {
     json: shown(JSON.parse(JSON.stringify(json))),
     async parse(args): Promise<Parsed> {
-      const parsed = await schema.safeParseAsync(structuredClone(args))
+      const parsed = await schema.safeParseAsync(copyJson(args))
       return parsed.success ? { value: parsed.data } : { issues: issuesOf(parsed.error.issues) }
     },
   }
@@ -63,7 +63,7 @@ function fromJsonSchema(schema: JsonObject): Parameters {
       json,
       async parse(args): Promise<Parsed> {
         const issues = issuesIn(args)
-        return issues.length ? { issues } : { value: structuredClone(args) }
+        return issues.length ? { issues } : { value: copyJson(args) }
       },
     }
   } catch (cause) {

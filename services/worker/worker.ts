@@ -52,7 +52,11 @@ export function startWorker(options: {
 
   async function open(delivery: Delivery): Promise<Journal | undefined> {
     let head = await store.log.read(delivery.name, { patient: true })
-    if (head && isDue(head.state) && head.state.turn.lostWorkers + Number(delivery.recovered) >= ISOLATE_AT) {
+    if (
+      head &&
+      isDue(head.state) &&
+      head.state.turn.lostWorkers + Number(delivery.recovered === 'crash') >= ISOLATE_AT
+    ) {
       await delivery.alone()
       head = await store.log.read(delivery.name, { patient: true })
     }
@@ -63,7 +67,8 @@ export function startWorker(options: {
     const agent = config.agents.get(journal.state.origin.agent)
     if (!agent) return handBack(journal)
     if (delivery.recovered) {
-      journal.keep((state) => (state.turn.ending ? [] : [{ type: 'step.recovered' }]))
+      const outage = delivery.recovered === 'outage' || undefined
+      journal.keep((state) => (state.turn.ending ? [] : [{ type: 'step.recovered', outage }]))
       await journal.flush()
     }
     const step = new Step({ ...workplace, delivery, agent, journal, stops })
