@@ -1,7 +1,7 @@
-// `npm test`: jest, with a real `redis-server` on PATH.
+// `npm test`: jest, with a real `redis-server` and its `redis-cli` on PATH.
 import { spawnSync } from 'node:child_process'
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import { openFolder } from '../apps/cli/dev/folder.ts'
 import { getRedis, noRedis } from '../apps/cli/dev/get-redis.ts'
 import { fail } from '../apps/cli/fail.ts'
@@ -10,13 +10,13 @@ const folder = openFolder()
 // Docker is no way out here: the tests start, freeze and kill servers of their own.
 const server = (await getRedis(folder)) ?? fail(noRedis())
 
-// A link, since the server may be Valkey, and conda's folder has other programs that should stay off PATH.
+// Links, since the server may be Valkey, and conda's folder has other programs that should stay off PATH.
 const bin = join(folder, 'bin')
-const link = join(bin, 'redis-server')
-if (server !== link) {
-  mkdirSync(bin, { recursive: true })
-  rmSync(link, { force: true })
-  symlinkSync(server, link)
+if (dirname(server) !== bin) {
+  rmSync(bin, { recursive: true, force: true })
+  mkdirSync(bin)
+  symlinkSync(server, join(bin, 'redis-server'))
+  symlinkSync(server.replace(/server$/, 'cli'), join(bin, 'redis-cli'))
 }
 
 const env = { ...process.env, PATH: `${bin}${delimiter}${process.env.PATH}` }
