@@ -1,5 +1,6 @@
 // The one place where the services are wired together.
 import { fileURLToPath } from 'node:url'
+import { setFlagsFromString } from 'node:v8'
 import { type Config, loadConfig, readSettings, type Settings, type SlackConfig } from '#libs/config'
 import { type Route, startServer } from '#libs/http'
 import { SetupError } from '#libs/loop'
@@ -39,6 +40,8 @@ interface Slack {
 }
 
 export async function serve(roles: readonly Role[]): Promise<void> {
+  // A step's objects outlive its model call, so they die old. Left alone, V8 lets such garbage quadruple the heap.
+  setFlagsFromString('--heap-growing-percent=30')
   const settings = readSettings()
   const { redisUrl: url, host, port, keys } = settings
   if (!url) throw new SetupError('REDIS_URL is not set. Set it, such as to redis://127.0.0.1:6379, or use `pawl dev`.')
