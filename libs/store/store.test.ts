@@ -112,7 +112,10 @@ describe('the log', () => {
     await store.removal.remove(id)
     expect(await commit(store, head, 'late')).toEqual({ outcome: 'conflict', head: undefined })
     const left = redis.command('KEYS', `${namespace}:*`).split('\n')
-    expect(left.filter((key) => !key.includes(':jobs:'))).toEqual([`${namespace}:meta`])
+    // No worker runs here, so the call to remove what its tools kept is still due.
+    const due = `${namespace}:{0.0}:due:step`
+    expect(left.filter((key) => !key.includes(':jobs:')).sort()).toEqual([`${namespace}:meta`, due])
+    expect(redis.command('ZRANGE', due, 0, -1)).toBe(`purge/${head.state.origin.id}`)
   })
 })
 
