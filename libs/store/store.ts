@@ -5,7 +5,7 @@ import { Catalog } from './catalog.ts'
 import { Chores } from './chores.ts'
 import { Clock } from './clock.ts'
 import { coalesceWrites } from './coalesce.ts'
-import { type Connection, connect, primariesOf } from './connection.ts'
+import { type Connection, connect, isOutage, primariesOf, reaching } from './connection.ts'
 import type { Context, StoreOptions } from './context.ts'
 import { type Confirm, confirmer } from './durability.ts'
 import { Family } from './family.ts'
@@ -109,7 +109,10 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   reportOutages(context)
   coalesceWrites(redis)
   const live = new Live(context, subscriber)
-  await live.listen()
+  // Newer servers refuse to subscribe while they are full. A subscriber that hears nothing tries again by itself.
+  await reaching(live.listen()).catch((error: unknown) => {
+    if (!isOutage(error)) throw error
+  })
   const queues = new Queues(context, live)
   const activity = new Activity(context)
   const durability = await confirmer(context)
