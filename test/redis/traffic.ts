@@ -50,7 +50,10 @@ export async function createBusyWorld(options) {
       const [release, asked] = [world.hold(), world.model.requests.length]
       const tasks = await world.submitMany(count)
       await eventually(() => world.model.requests.length >= asked + 2 * count)
-      const streams = tasks.map(({ id }) => all(world.client().stream(id)))
+      // A stream outlasts an outage only once it is open.
+      const opened = tasks.map(({ id }) => world.client().stream(id))
+      const firsts = await Promise.all(opened.map((stream) => stream.next()))
+      const streams = opened.map(async (stream, at) => [firsts[at].value, ...(await all(stream))])
       await havoc(release)
       release()
       await world.allReady()
