@@ -39,8 +39,8 @@ export {
   unsettledChildren,
   waitingFor,
 } from './status.ts'
-export { addUsage } from './usage.ts'
 export { REFLECTION_CHECK } from './stopping/answer.ts'
 export { spentBudget } from './stopping/brakes.ts'
 export { timeLeftMs } from './stopping/clock.ts'
 export { endTurn } from './stopping/ending.ts'
+export { addUsage } from './usage.ts'

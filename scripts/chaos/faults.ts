@@ -103,13 +103,14 @@ function lanesFor({ fleet, redis, database, ledger, record }: Targets, random: R
 export function startFaults(
   targets: Targets,
   seeded: Random,
+  calm: number,
   stop: AbortSignal,
 ): { firstRound: Promise<unknown>; over: Promise<unknown> } {
   const lanes = lanesFor(targets, seeded.about('aim'), stop).map(({ pauseMs, strikes }, at) => {
     const random = seeded.about(`lane ${at}`)
     const round = async (): Promise<void> => {
       for (const strike of random.shuffled(strikes)) {
-        await sleep(pauseMs / 2 + random.below(pauseMs), undefined, { signal: stop }).catch(() => undefined)
+        await sleep(calm * (pauseMs / 2 + random.below(pauseMs)), undefined, { signal: stop }).catch(() => undefined)
         if (!stop.aborted) await strike()
       }
     }

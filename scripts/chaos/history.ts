@@ -10,7 +10,7 @@ import type { Random } from './random.ts'
 import type { RunRecord } from './record.ts'
 import type { Fleet, Member } from './rig/fleet.ts'
 import { until } from './rig/machine.ts'
-import { eventsOf, type Log, type Logs, readLogs } from './verdict/logs.ts'
+import { eachLog, eventsOf, type Log, type Logs } from './verdict/logs.ts'
 
 const OUTAGE_MS = 4000
 /** About as long as a batch takes from its transaction to leaving Redis. */
@@ -90,10 +90,9 @@ export async function disagreements(database: Postgres, api: Client, logs: Logs)
   }
   await until('every task to be archived', async () => (await inRows()).length === 0).catch(() => undefined)
 
-  const archived = await readLogs(api, 0)
-  const changed = [...logs].flatMap(([id, log]) =>
-    isDeepStrictEqual(archived.get(id), log) ? [] : `${id}: it reads otherwise once it is archived`,
-  )
+  const unmatched = new Set(logs.keys())
+  await eachLog(api, 0, (log) => isDeepStrictEqual(logs.get(log.task.id), log) && unmatched.delete(log.task.id))
+  const changed = [...unmatched].map((id) => `${id}: it reads otherwise once it is archived`)
   const { tasks } = await persistently(() => api.overview())
   const counted = Object.values(tasks).reduce((sum, count) => sum + count, 0)
   const miscounted = counted === logs.size ? [] : [`The overview counts ${counted} tasks, and there are ${logs.size}.`]

@@ -18,6 +18,7 @@ import { attendGates } from './cast/person.ts'
 import { play } from './cast/users.ts'
 import { storyOf } from './cast/workload.ts'
 import { startFaults } from './faults.ts'
+import { footprint } from './footprint.ts'
 import { disagreements } from './history.ts'
 import { Random } from './random.ts'
 import { RunRecord } from './record.ts'
@@ -25,41 +26,51 @@ import { Cluster } from './rig/cluster.ts'
 import { Fleet } from './rig/fleet.ts'
 import { isAlive, Machine, until } from './rig/machine.ts'
 import { SentinelGroup } from './rig/sentinel.ts'
+import { type Scale, SOAK, USUAL } from './scale.ts'
 import type { Evidence } from './verdict/evidence.ts'
-import { eachOf, readLogs } from './verdict/logs.ts'
+import { eachLog, eachOf, type Log } from './verdict/logs.ts'
 import { report } from './verdict/report.ts'
 
-const USERS = 100
 /** A short run's tasks are spread over about one round of faults. */
 const SPREAD_MS = 45_000
 const STANDSTILL_MS = 90_000
 const SETTLE_MS = 60_000
+const PROGRESS_REPORTS = 10
 const loadLimitMs = (tasks: number): number => 300_000 + tasks * 500
 
-function readOptions(): { seed: number; tasks: number; cluster: boolean } {
+function readOptions(): Scale & { seed: number; cluster: boolean; soak: boolean } {
   const command = new Command('npm run chaos --')
     .option('--seed <number>', 'picks the work and the faults', '1')
-    .option('--tasks <number>', 'how many tasks to submit, from 100 to 20000', '2000')
+    .option('--tasks <number>', 'how many tasks to submit, from 100 to 20000')
     .option('--cluster', 'run on a Redis Cluster, instead of behind sentinels', false)
+    .option('--soak', 'long tasks and rarer faults, for 1,000,000 steps', false)
   const whole = z.coerce.number().int()
-  const schema = z.object({ seed: whole, tasks: whole.min(100).max(20_000), cluster: z.boolean() })
+  const tasks = whole.min(100).max(20_000).optional()
+  const schema = z.object({ seed: whole, tasks, cluster: z.boolean(), soak: z.boolean() })
   const { data } = schema.safeParse(command.parse().opts())
-  return data ?? fail(new SetupError('--seed takes a whole number, and --tasks one from 100 to 20000.'))
+  if (!data) return fail(new SetupError('--seed takes a whole number, and --tasks one from 100 to 20000.'))
+  const scale = data.soak ? SOAK : USUAL
+  return { ...scale, ...data, tasks: data.tasks ?? scale.tasks }
 }
 
-const { seed, tasks, cluster } = readOptions()
+const options = readOptions()
+const { seed, tasks, users, tenantSlots, reads, calm, cluster, soak } = options
 const random = new Random(String(seed))
 const record = new RunRecord()
 const folder = openFolder()
 const machine = new Machine()
 
 /** The last task waits for `firstRound`, so that no run is over before each fault has had its turn. */
-async function submitAll(api: Client, firstRound: Promise<unknown>): Promise<void> {
+async function submitAll(
+  api: Client,
+  firstRound: Promise<unknown>,
+  tell: (progress: string) => unknown,
+): Promise<void> {
   const began = Date.now()
-  await eachOf([...Array(tasks).keys()], USERS, async (at) => {
+  await eachOf([...Array(tasks).keys()], users, async (at) => {
     await (at === tasks - 1 ? firstRound : sleep(Math.max(0, began + (SPREAD_MS * at) / tasks - Date.now())))
-    if (at > 0 && at % 250 === 0) note(`${at} tasks submitted …`)
-    const story = storyOf(at, random)
+    if (at > 0 && at % Math.ceil(tasks / PROGRESS_REPORTS) === 0) tell(`${at} tasks submitted`)
+    const story = storyOf(at, reads, random)
     await play(story, api, record).catch((error: unknown) => record.surprises.push(`${story.name}: ${String(error)}`))
   })
 }
@@ -81,26 +92,33 @@ async function run(): Promise<Evidence> {
   process.on('exit', () => database.remove())
   await Promise.all([redis.start(), database.start()])
   const ledger = new Ledger(random.about('ledger'), record)
-  const model = await startModel(random.about('model'), record)
-  const fleet = new Fleet(machine, redis, {
+  const model = await startModel(random.about('model'), calm, record)
+  const fleet = new Fleet(machine, redis, tenantSlots, {
     database: database.url,
     model: model.url,
     ledger: await ledger.serve(),
   })
   await fleet.start()
+  const spared = soak ? await fleet.addSparedWorker() : undefined
+  const tell = async (progress: string): Promise<void> => {
+    const held = await footprint(redis, spared).catch(String)
+    note(`${Math.round(process.uptime())} s: ${progress}. ${held}.`)
+  }
   const api = fleet.client('api')
   void attendGates(fleet.client('approver'), ledger, random.about('person'), record)
 
   const stop = new AbortController()
-  const faults = startFaults({ fleet, redis, database, ledger, record }, random.about('faults'), stop.signal)
-  const outcome = await Promise.race([submitAll(api, faults.firstRound), faults.over, impatience()])
+  const faults = startFaults({ fleet, redis, database, ledger, record }, random.about('faults'), calm, stop.signal)
+  const outcome = await Promise.race([submitAll(api, faults.firstRound, tell), faults.over, impatience()])
   if (typeof outcome === 'string') record.surprises.push(outcome)
   stop.abort()
   await faults.over
   await liftPauses(api)
   await until('the last writes to reach the ledger', () => ledger.late === 0)
-  const logs = await readLogs(api, Date.now() + SETTLE_MS)
+  const logs = new Map<string, Log>()
+  await eachLog(api, Date.now() + SETTLE_MS, (log) => logs.set(log.task.id, log))
   record.disagreements.push(...(await disagreements(database, api, logs)))
+  await tell(`${logs.size} tasks archived`)
   const crashed = [...fleet.members].filter((member) => !isAlive(member))
   record.surprises.push(...model.malformed, ...crashed.map(({ name }) => `The ${name} exited by itself.`))
   return { logs, record, ledger }
@@ -109,7 +127,7 @@ async function run(): Promise<Evidence> {
 function keepForStudy(details: object): void {
   const file = join(folder, 'chaos-failure.json')
   const processes = machine.processes.map(({ name, child, output }) => ({ name, pid: child.pid, output }))
-  writeFileSync(file, JSON.stringify({ seed, tasks, cluster, ...details, faults: record.faults, processes }, null, 2))
+  writeFileSync(file, JSON.stringify({ ...options, ...details, faults: record.faults, processes }, null, 2))
   print(`\nSeed ${seed} failed. The evidence is in ${file}.`)
 }
 

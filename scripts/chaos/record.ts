@@ -47,17 +47,22 @@ export type Request =
 
 export type Acknowledgement = Request & { task: string; sentAt: number; answeredAt: number }
 
+/** A vote that was sent, with the approval as the person saw it. */
+interface Ballot {
+  approval: Approval
+  vote: Vote
+}
+
 export class RunRecord {
   readonly faults: Fault[] = []
   readonly acknowledged: Acknowledgement[] = []
-  /** Every vote that was sent, with the approval as the person saw it. */
-  readonly votes: { approval: Approval; vote: Vote }[] = []
   /** What live streams showed, by task. */
   readonly shown = new Map<string, { event: PublicEvent; at: number }[]>()
   /** What no client should ever meet, such as a 500. */
   readonly surprises: string[] = []
   /** Where the database has a task otherwise than its log. */
   readonly disagreements: string[] = []
+  readonly #votes = new Map<string, Ballot[]>()
   readonly #news = new EventEmitter()
   /** Resolves once the first deploy is over. */
   readonly deployed: Promise<unknown> = once(this.#news, 'schema deployed')
@@ -67,6 +72,14 @@ export class RunRecord {
     this.faults.push(fault)
     this.#news.emit(kind)
     return fault
+  }
+
+  vote(approval: Approval, vote: Vote): void {
+    this.#votes.set(approval.task, [...this.votesOn(approval.task), { approval, vote }])
+  }
+
+  votesOn(task: string): Ballot[] {
+    return this.#votes.get(task) ?? []
   }
 
   acknowledge(task: string, sentAt: number, request: Request): void {

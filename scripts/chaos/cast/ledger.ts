@@ -35,14 +35,13 @@ const MISHAPS: { kind: FaultKind; isLost?: true; answer?: (response: ServerRespo
 ]
 
 export class Ledger {
-  /** Every attempt that came, whatever became of it. */
-  readonly arrivals: Attempt[] = []
-  readonly entries: Entry[] = []
   /** Those that were refused, having been declared not to have happened. */
   readonly fenced: Attempt[] = []
   /** How many are still on their way. */
   late = 0
   reconciled = 0
+  readonly #arrivalsByOrder = new Map<string, Attempt[]>()
+  readonly #entriesByOrder = new Map<string, Entry[]>()
   readonly #fences = new Map<string, number>()
   readonly #news = new EventEmitter()
   readonly #random: Random
@@ -64,9 +63,26 @@ export class Ledger {
     })
   }
 
+  /** Every attempt that came, whatever became of it. */
+  get arrivals(): Attempt[] {
+    return [...this.#arrivalsByOrder.values()].flat()
+  }
+
+  get entries(): Entry[] {
+    return [...this.#entriesByOrder.values()].flat()
+  }
+
+  arrivalsOf(order: string): Attempt[] {
+    return this.#arrivalsByOrder.get(order) ?? []
+  }
+
+  entriesOf(order: string): Entry[] {
+    return this.#entriesByOrder.get(order) ?? []
+  }
+
   /** Whether the order is entered. If it is fenced, a no stays true: no attempt that has begun by now will be let in. */
   inquire(order: string): boolean {
-    const happened = this.entries.some((entry) => entry.order === order)
+    const happened = this.#entriesByOrder.has(order)
     if (!happened && isFenced(order)) this.#fences.set(order, Date.now())
     return happened
   }
@@ -82,22 +98,24 @@ export class Ledger {
   }
 
   async #receive(attempt: Attempt, response: ServerResponse): Promise<unknown> {
-    const isFirst = !this.arrivals.some(({ order }) => order === attempt.order)
-    this.arrivals.push(attempt)
-    const random = this.#random.about(attempt.order)
+    const { order } = attempt
+    const isFirst = !this.#arrivalsByOrder.has(order)
+    this.#arrivalsByOrder.set(order, [...this.arrivalsOf(order), attempt])
+    const random = this.#random.about(order)
     const mishap = isFirst ? MISHAPS[random.below(MISHAP_ODDS)] : undefined
     if (mishap) this.#record.fault(mishap.kind)
-    const isAimedAt = !mishap && !isFenced(attempt.order) && this.#news.emit('unfenced', attempt)
+    const isAimedAt = !mishap && !isFenced(order) && this.#news.emit('unfenced', attempt)
     if (isAimedAt || mishap?.kind === 'write came late') {
       this.late++
       await sleep(LATE_MS)
       this.late--
     }
-    if (attempt.beganAt < (this.#fences.get(attempt.order) ?? 0)) {
+    if (attempt.beganAt < (this.#fences.get(order) ?? 0)) {
       this.fenced.push(attempt)
       return response.writeHead(409).end('This attempt was declared not to have happened.')
     }
-    if (!mishap?.isLost) this.entries.push({ ...attempt, enteredAt: Date.now() })
+    if (!mishap?.isLost)
+      this.#entriesByOrder.set(order, [...this.entriesOf(order), { ...attempt, enteredAt: Date.now() }])
     if (!mishap && !isAimedAt) this.#news.emit('entry', attempt)
     await sleep(20 + random.below(100))
     return mishap?.answer ? mishap.answer(response) : response.end(JSON.stringify({ entry: { receipt: 'Entered.' } }))

@@ -31,7 +31,7 @@ export async function attendGates(approver: Client, ledger: Ledger, random: Rand
   }
   const decide = async (approval: Approval): Promise<void> => {
     const [vote, sentAt] = [await voteOn(approval, ledger, random), Date.now()]
-    record.votes.push({ approval, vote })
+    record.vote(approval, vote)
     await approver.decide(approval.id, vote)
     record.acknowledge(approval.task, sentAt, { type: 'decision', approval: approval.id, vote })
   }

@@ -25,7 +25,14 @@ type Step = { name: string; args: object }[]
 export interface Brief {
   name: string
   steps: Step[]
+  /** So many steps follow, each of which reads. */
+  reads?: number
 }
+
+export const stepsIn = ({ name, steps, reads = 0 }: Brief): Step[] => [
+  ...steps,
+  ...Array.from({ length: reads }, (_, at) => [{ name: 'look', args: { order: `${name}-${at}` } }]),
+]
 
 export interface Story {
   name: string
@@ -47,9 +54,10 @@ function stepsFor(name: string, random: Random): [write: Step, ...more: Step[]] 
   return [first, ...second, ...repeat]
 }
 
-const say = (name: string, steps: Step[]): string => JSON.stringify({ name, steps } satisfies Brief)
+const say = (name: string, steps: Step[], reads?: number): string =>
+  JSON.stringify({ name, steps, reads } satisfies Brief)
 
-export function storyOf(at: number, seeded: Random): Story {
+export function storyOf(at: number, reads: number, seeded: Random): Story {
   const [name, random] = [`t${at}`, seeded.about(`task ${at}`)]
   if (at < ACROSS_DEPLOY) {
     const once = [[{ name: 'refund', args: { order: `refund-${name}`, amount: 1 } }]]
@@ -65,7 +73,7 @@ export function storyOf(at: number, seeded: Random): Story {
     args: { agent: 'helper', input: say(child, stepsFor(child, random)) },
   })
   const children = random.percent(15) ? [[delegate(`${name}-x`), delegate(`${name}-y`)]] : []
-  const input = say(name, [...shared, ...steps, ...children])
+  const input = say(name, [...shared, ...steps, ...children], reads)
   const act = (['message', 'message', 'interrupt', 'cancel', 'cancel'] as const)[random.below(12)]
   if (!act) return { name, input, tenant }
   // After a cancel the model asks for its first write again, whatever became of it.

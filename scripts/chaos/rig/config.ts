@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { defineConfig, type Tool, tool, z } from '../../../apps/sdk/index.ts'
 import { GATED_ABOVE, SETTLE_SECONDS, type Write } from '../cast/workload.ts'
 import { Random } from '../random.ts'
+import { SOAK } from '../scale.ts'
 import { CLIENTS } from './clients.ts'
 
 const FROZEN_MS = 1000
@@ -16,7 +17,7 @@ setInterval(() => {
 /** When this attempt began. If the process was frozen on its very way into `run`, that was before the freeze. */
 const beginning = (): number => (Date.now() - awakeAt > FROZEN_MS ? awakeAt : Date.now())
 
-const { LEDGER_URL, CHAOS_RELEASE } = process.env
+const { LEDGER_URL, CHAOS_RELEASE, CHAOS_TENANT_SLOTS } = process.env
 
 /** Every other release has a further field, which changes what each write's fingerprint would be. */
 const fields = { order: z.string(), amount: z.number() }
@@ -62,10 +63,15 @@ const tools = [
   }),
 ]
 
-const agent = { model: { name: 'scripted', idleSeconds: 2 }, instructions: 'Do as you are told.', tools }
+const agent = {
+  model: { name: 'scripted', idleSeconds: 2 },
+  instructions: 'Do as you are told.',
+  tools,
+  limits: { steps: 2 * SOAK.reads },
+}
 
 export default defineConfig({
   agents: { main: { ...agent, delegates: ['helper'] }, helper: agent },
-  tenants: () => ({ concurrency: 2, budget: { tokens: 1e12, per: 'day' } }),
+  tenants: () => ({ concurrency: Number(CHAOS_TENANT_SLOTS), budget: { tokens: 1e12, per: 'day' } }),
   retention: { archiveAfterDays: 1 / 86_400 },
 })

@@ -24,8 +24,14 @@ export class Fleet {
   readonly #relayed: Record<Side, readonly number[]>
   readonly #key = newSecret()
   #release = 0
+  #spared?: Member
 
-  constructor(machine: Machine, redis: Topology, urls: { database: string; model: string; ledger: string }) {
+  constructor(
+    machine: Machine,
+    redis: Topology,
+    tenantSlots: number,
+    urls: { database: string; model: string; ledger: string },
+  ) {
     this.#machine = machine
     this.#relayed = { redis: redis.ports, tools: [Number(new URL(urls.ledger).port)] }
     this.#env = {
@@ -34,6 +40,7 @@ export class Fleet {
       OPENAI_BASE_URL: urls.model,
       OPENAI_API_KEY: newSecret(),
       LEDGER_URL: urls.ledger,
+      CHAOS_TENANT_SLOTS: String(tenantSlots),
       PAWL_CONFIG: CONFIG,
       PAWL_KEYS: `chaos:admin:${this.#key}`,
       PAWL_DURABILITY: 'replica',
@@ -46,8 +53,13 @@ export class Fleet {
     await Promise.all(roles.map(async (role) => this.#serve(role, role === 'worker' ? 0 : await this.#machine.port())))
   }
 
+  /** One that no fault is aimed at, and no deploy replaces. */
+  async addSparedWorker(): Promise<Member> {
+    return (this.#spared = await this.#serve('worker', 0))
+  }
+
   member(role: Role, pid?: number): Member | undefined {
-    return [...this.members].find((each) => each.role === role && each.child.pid === (pid ?? each.child.pid))
+    return this.#exposed(role).find(({ child }) => child.pid === (pid ?? child.pid))
   }
 
   client(role: 'api' | 'approver'): Client {
@@ -64,15 +76,19 @@ export class Fleet {
   /** Replaces the workers one by one. The API and the approver get the new release when they are next killed. */
   async deploy(): Promise<void> {
     this.#release++
-    for (const old of [...this.members].filter(({ role }) => role === 'worker')) {
+    for (const old of this.#exposed('worker')) {
       if (!this.members.delete(old)) continue
       await this.#serve(old.role, old.port)
       old.child.kill('SIGTERM')
     }
   }
 
+  #exposed(role: Role): Member[] {
+    return [...this.members].filter((each) => each.role === role && each !== this.#spared)
+  }
+
   /** Pawl does not start while Redis is away, so it is tried again, as a supervisor would. */
-  async #serve(role: Role, port: number, tries = START_TRIES): Promise<void> {
+  async #serve(role: Role, port: number, tries = START_TRIES): Promise<Member> {
     const network = new Network()
     const detours = role === 'worker' ? await network.open(this.#relayed) : {}
     const started = this.#machine.start(role, process.execPath, ['--import', DETOUR, PAWL, 'serve', role], {
@@ -83,8 +99,12 @@ export class Fleet {
     })
     void started.exited.then(() => network.close())
     await until(`the ${role} to start`, () => started.output.includes('"listening"') || !isAlive(started))
-    if (isAlive(started)) this.members.add(Object.assign(started, { role, port, network }))
-    else if (tries > 1) await this.#serve(role, port, tries - 1)
-    else throw new Error(`The ${role} does not start:\n${started.output}`)
+    if (!isAlive(started)) {
+      if (tries === 1) throw new Error(`The ${role} does not start:\n${started.output}`)
+      return this.#serve(role, port, tries - 1)
+    }
+    const member = Object.assign(started, { role, port, network })
+    this.members.add(member)
+    return member
   }
 }

@@ -41,6 +41,19 @@ export abstract class Topology {
     return [...this.#servers.keys()]
   }
 
+  /** What the primaries hold together. It waits out a failover, during which they would be miscounted. */
+  async size(): Promise<{ keys: number; bytes: number }> {
+    let primaries: string[] = []
+    await until('every primary to have a replica', async () => {
+      const infos = await Promise.all(this.ports.map((port) => ask(port, 'INFO')))
+      primaries = infos.filter((info) => info.includes('role:master'))
+      return infos.every(Boolean) && primaries.length > 0 && primaries.every((info) => info.includes('state=online'))
+    })
+    const sum = (field: RegExp): number =>
+      primaries.reduce((total, info) => total + Number(field.exec(info)?.[1] ?? 0), 0)
+    return { keys: sum(/^db0:keys=(\d+)/m), bytes: sum(/^used_memory:(\d+)/m) }
+  }
+
   /** Kills a primary and starts it again from its disk. */
   async restart(onStruck: () => void): Promise<void> {
     const port = await this.whole()

@@ -5,7 +5,7 @@ import type { Logs } from './logs.ts'
 export interface Evidence {
   logs: Logs
   record: RunRecord
-  ledger: Pick<Ledger, 'arrivals' | 'entries' | 'fenced' | 'reconciled'>
+  ledger: Ledger
 }
 
 /** Each breach starts with its task's id. */

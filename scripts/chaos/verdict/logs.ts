@@ -47,15 +47,13 @@ export async function eachOf<Item>(items: Item[], atOnce: number, work: (item: I
 }
 
 /** Waits for every task to rest, but not beyond `deadline`. */
-export async function readLogs(api: Client, deadline: number): Promise<Logs> {
+export async function eachLog(api: Client, deadline: number, visit: (log: Log) => unknown): Promise<void> {
   let tasks = await all(() => api.listTasks(PAGE))
   while (tasks.some(({ status }) => !isResting(status)) && Date.now() < deadline) {
     await sleep(1000)
     tasks = await all(() => api.listTasks(PAGE))
   }
-  const logs = new Map<string, Log>()
   await eachOf(tasks, READERS, async (task) => {
-    logs.set(task.id, { task, events: await all(() => api.listEvents(task.id, PAGE)) })
+    visit({ task, events: await all(() => api.listEvents(task.id, PAGE)) })
   })
-  return logs
 }

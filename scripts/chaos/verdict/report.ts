@@ -26,6 +26,7 @@ function workCounts({ logs, record, ledger }: Evidence): Counts {
   const results = [...logs.values()].flatMap((log) => eventsOf(log, 'tool.finished'))
   return {
     tasks: acknowledged('task'),
+    steps: [...logs.values()].reduce((sum, log) => sum + eventsOf(log, 'model.replied').length, 0),
     children: [...logs.values()].filter(({ task }) => task.parent).length,
     messages: acknowledged('message'),
     cancels: acknowledged('cancel'),

@@ -19,11 +19,11 @@ const ofEachLog =
   (evidence) =>
     [...evidence.logs].flatMap(([id, log]) => rule(log, evidence).map((breach) => `${id}: ${breach}`))
 
-function timesLogged(request: Acknowledgement, logs: Logs): number {
+function timesLogged(request: Acknowledgement, logs: Logs, tasksByInput: ReadonlyMap<string, number>): number {
   const log = logs.get(request.task)
   switch (request.type) {
     case 'task':
-      return log ? [...logs.values()].filter(({ task }) => task.input === request.input).length : 0
+      return (log && tasksByInput.get(request.input)) ?? 0
     case 'message':
       return eventsOf(log, 'message.received').filter(({ input }) => input === request.input).length
     case 'cancel':
@@ -36,11 +36,14 @@ function timesLogged(request: Acknowledgement, logs: Logs): number {
   }
 }
 
-const acknowledgedIsLogged: Rule = ({ logs, record }) =>
-  record.acknowledged.flatMap((request) => {
-    const times = timesLogged(request, logs)
+const acknowledgedIsLogged: Rule = ({ logs, record }) => {
+  const tasksByInput = new Map<string, number>()
+  for (const { task } of logs.values()) tasksByInput.set(task.input, (tasksByInput.get(task.input) ?? 0) + 1)
+  return record.acknowledged.flatMap((request) => {
+    const times = timesLogged(request, logs, tasksByInput)
     return times === 1 ? [] : `${request.task}: an acknowledged ${request.type} is logged ${times} times`
   })
+}
 
 const everyTaskRests = ofEachLog((log, { logs }) => [
   ...(isResting(log.task.status) ? [] : [`it is still ${log.task.status}`]),
@@ -112,7 +115,7 @@ const noWriteTwice: Rule = ({ ledger }) => {
 
 const everyAttemptIsLogged: Rule = ({ logs, ledger }) =>
   ledger.arrivals.flatMap(({ task, order }) => {
-    const sent = ledger.arrivals.filter((each) => each.order === order && each.task === task).length
+    const sent = ledger.arrivalsOf(order).filter((each) => each.task === task).length
     const logged = startsOf(logs.get(task), order).length
     return sent <= logged ? [] : `${task}: ${order} was sent ${sent} times and logged as started ${logged} times`
   })
@@ -122,7 +125,8 @@ const everyWriteIsAllowed: Rule = ({ logs, ledger, record }) =>
     const log = logs.get(task)
     const isThis = (args: Partial<Write>): boolean => isSameWrite(args, { order, amount })
     const wasAsked = callsIn(log).some(({ name, args }) => name === tool && isThis(args))
-    const approvals = record.votes
+    const approvals = record
+      .votesOn(task)
       .filter(({ approval, vote }) => vote.decision === 'approve' && isThis(vote.args ?? approval.args))
       .map(({ approval }) => approval.id)
     const startedAt = startsOf(log, order)[0]?.seq ?? 0
@@ -133,24 +137,32 @@ const everyWriteIsAllowed: Rule = ({ logs, ledger, record }) =>
     return isAllowed ? [] : `${task}: ${tool} ${order} ran with ${amount}, which nobody allowed`
   })
 
-const logsAgreeWithLedger = ofEachLog((log, { ledger }) => {
+/** How each call ended in the end, since a doubt may be settled later. */
+function statusesIn(log: Log | undefined): Map<string, string> {
   const ends = [...eventsOf(log, 'tool.finished'), ...eventsOf(log, 'tool.settled')].sort((a, b) => a.seq - b.seq)
-  const statuses = new Map(ends.map(({ call, status }) => [call, status]))
+  return new Map(ends.map(({ call, status }) => [call, status]))
+}
+
+const everyOkWriteIsEntered = ofEachLog((log, { ledger }) => {
+  const statuses = statusesIn(log)
   const writes = eventsOf(log, 'tool.started').filter(({ effect, tool }) => effect === 'write' && tool !== 'delegate')
-  const entries = ledger.entries.filter((entry) => entry.task === log.task.id && !isPastSettling(entry))
-  const claimsOf = (order: string): unknown[] => startsOf(log, order).map(({ call }) => statuses.get(call))
-  return [
-    ...writes.flatMap(({ call, args }) => {
-      const isEntered = ledger.entries.some((entry) => isSameWrite(args, entry))
-      return statuses.get(call) === 'ok' && !isEntered ? `${call} is ok, and is not in the ledger` : []
-    }),
-    ...entries.flatMap(({ order }) =>
-      claimsOf(order).some((status) => status === 'ok' || status === 'unknown')
-        ? []
-        : `${order} is in the ledger, and the log says that it did not happen`,
-    ),
-  ]
+  return writes.flatMap(({ call, args }) => {
+    const isEntered = ledger.entriesOf((args as Write).order).some((entry) => isSameWrite(args, entry))
+    return statuses.get(call) === 'ok' && !isEntered ? `${call} is ok, and is not in the ledger` : []
+  })
 })
+
+const noEntryIsDenied: Rule = ({ logs, ledger }) =>
+  ledger.entries.flatMap((entry) => {
+    const { task, order } = entry
+    const statuses = statusesIn(logs.get(task))
+    const isOwned = startsOf(logs.get(task), order).some(({ call }) =>
+      ['ok', 'unknown'].includes(statuses.get(call) ?? ''),
+    )
+    return isOwned || isPastSettling(entry)
+      ? []
+      : `${task}: ${order} is in the ledger, and the log says that it did not happen`
+  })
 
 export const RULES: Record<string, Rule> = {
   'All that was acknowledged is logged once': acknowledgedIsLogged,
@@ -165,5 +177,6 @@ export const RULES: Record<string, Rule> = {
   'No write started during a pause': pausesHold,
   'Every attempt at a write is logged': everyAttemptIsLogged,
   'Every write had its approval and its arguments': everyWriteIsAllowed,
-  'The logs and the ledger agree': logsAgreeWithLedger,
+  'Every write that is ok is in the ledger': everyOkWriteIsEntered,
+  'No log denies a write that is in the ledger': noEntryIsDenied,
 }

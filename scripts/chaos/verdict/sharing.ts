@@ -8,7 +8,7 @@ export const everySkippedWriteWasDone: Rule = ({ logs, ledger }) =>
   [...logs].flatMap(([id, log]) =>
     eventsOf(log, 'tool.finished').flatMap(({ call, status }) => {
       const order = status === 'deduplicated' && callsIn(log)[Number(call.slice(1)) - 1]?.args.order
-      const isDone = !order || ledger.entries.some((entry) => entry.order === order)
+      const isDone = !order || ledger.entriesOf(order).length > 0
       return isDone ? [] : `${id}: ${call} was skipped as done, and ${order} is not in the ledger`
     }),
   )
@@ -30,7 +30,7 @@ export const oneQuestionAtATime: Rule = ({ logs, ledger }) => {
   )
   return gates.flatMap((gate) => {
     const { task, order, from } = gate
-    const isLate = ledger.entries.some((entry) => entry.order === order && entry.enteredAt < from)
+    const isLate = ledger.entriesOf(order).some(({ enteredAt }) => enteredAt < from)
     const isSecond = gates.some((each) => each !== gate && each.order === order && each.from <= from && from < each.to)
     return isLate || isSecond
       ? `${task}: it asked for ${order}, which ${isLate ? 'was done' : 'another was asking'}`
@@ -39,10 +39,12 @@ export const oneQuestionAtATime: Rule = ({ logs, ledger }) => {
 }
 
 /** A start that was logged before the pause may run during it. */
-export const pausesHold: Rule = ({ logs, ledger, record }) =>
-  ledger.arrivals.flatMap(({ task, order, beganAt }) => {
+export const pausesHold: Rule = ({ logs, ledger, record }) => {
+  const pauses = record.faults.filter(({ liftedAt }) => liftedAt)
+  return ledger.arrivals.flatMap(({ task, order, beganAt }) => {
     const starts = startsOf(logs.get(task), order).map(({ at }) => Date.parse(at))
     const loggedAt = starts.findLast((at) => at <= beganAt) ?? 0
-    const wasPaused = record.faults.some(({ at, liftedAt = 0 }) => at < loggedAt && beganAt < liftedAt)
+    const wasPaused = pauses.some(({ at, liftedAt = 0 }) => at < loggedAt && beganAt < liftedAt)
     return wasPaused ? `${task}: ${order} started during a pause` : []
   })
+}

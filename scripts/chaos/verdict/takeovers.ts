@@ -18,13 +18,14 @@ function victimOf({ at, during }: Fault, logs: Logs): string | undefined {
 
 export function takeoversIn(logs: Logs, faults: readonly Fault[]): Takeover[] {
   const strikes = faults.filter(({ during }) => during).map((fault) => ({ ...fault, victim: victimOf(fault, logs) }))
+  const outages = faults.filter(({ until }) => until)
   return [...logs.values()].flatMap((log) =>
     eventsOf(log, 'step.recovered').flatMap((recovered) => {
       const last = log.events.findLast(({ seq, actor }) => seq < recovered.seq && actor.startsWith('worker:'))
       const [from, to] = [Date.parse(last?.at ?? ''), Date.parse(recovered.at)]
       const strike = strikes.findLast(({ victim, at }) => victim === last?.actor && from <= at && at < to)
       if (!strike) return []
-      return { ms: to - strike.at, inOutage: faults.some(({ at, until }) => until && at < to && until > strike.at) }
+      return { ms: to - strike.at, inOutage: outages.some(({ at, until = 0 }) => at < to && until > strike.at) }
     }),
   )
 }
