@@ -58,12 +58,20 @@ const TESTS = {
     const figures = {}
     for (const each of [short, long]) {
       const { id, steps } = each
-      const path = `/v1/tasks/${(await pawl.submit(each)).id}/messages?limit=50&cursor=${steps}`
-      const page = async () => assert.equal((await pawl.call('GET', path)).data.length, 50)
+      const path = `/v1/tasks/${(await pawl.submit(each)).id}/messages?limit=50`
+      let cursor = 0
+      const turnPage = async () => {
+        const { data, next } = await pawl.call('GET', `${path}&cursor=${cursor}`)
+        assert.equal(data.length, 50)
+        cursor = next
+      }
+      const [firstMs, nextMs] = [await medianMs(1, turnPage), await medianMs(30, turnPage)]
+      cursor = steps * 1.5
       Object.assign(figures, {
         [`ms between model calls at step ${steps}`]: median((await modelStats(env, id)).gapsMs.slice(-1000, -500)),
-        [`ms for the first page of messages that a process reads, ${steps} steps`]: await medianMs(1, page),
-        [`ms for a later page, ${steps} steps`]: await medianMs(200, page),
+        [`ms for the first page of messages, ${steps} steps`]: firstMs,
+        [`ms for each next page, ${steps} steps`]: nextMs,
+        [`ms to jump to a page three quarters through, ${steps} steps`]: await medianMs(1, turnPage),
       })
     }
     return figures

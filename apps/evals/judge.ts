@@ -23,7 +23,7 @@ export async function judge(
   log: readonly TaskEvent[],
   signal: AbortSignal,
 ): Promise<{ fault?: string; usage?: Usage }> {
-  const conversation = JSON.stringify(transcript(log, { instructions: false }))
+  const conversation = JSON.stringify(transcript(log))
   const messages: Message[] = [
     { role: 'system', text: instructionsFor(rubric) },
     { role: 'user', text: headAndTail(conversation, bytesFor((model.contextTokens - model.outputTokens) * 0.6)) },

@@ -232,7 +232,8 @@ export interface Entry {
 }
 
 export interface Conversation {
-  system?: { message: Message; tokens: number }
+  /** `seq` is the event that holds it. */
+  system?: { message: Message; tokens: number; seq: number }
   history: Chain<Entry>
   tokens: number
   resultTokens: number

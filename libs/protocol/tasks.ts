@@ -85,8 +85,10 @@ export const listedTaskSchema = taskSchema
 export interface ListedTask extends z.infer<typeof listedTaskSchema> {}
 
 /** The part of a task that changes. */
-export type TaskSnapshot = Partial<Pick<Task, 'waitingFor'>> &
-  Omit<
+export type TaskSnapshot = Partial<Pick<Task, 'waitingFor'>> & {
+  /** The `seq` of the event that holds its instructions, or 0 if it has none. It is not public. */
+  instructionsAt?: number
+} & Omit<
     Task,
     'waitingFor' | 'id' | 'agent' | 'input' | 'metadata' | 'key' | 'group' | 'owner' | 'user' | 'tenant' | 'parent'
   >

@@ -16,6 +16,7 @@ export const iso = (ms: number): string => new Date(ms).toISOString()
 
 export function snapshotOf(state: State): TaskSnapshot {
   const { ending, checks, number, trace } = state.turn
+  const { system } = state.conversation
   const status = statusOf(state)
   return {
     version: state.version ?? null,
@@ -34,12 +35,13 @@ export function snapshotOf(state: State): TaskSnapshot {
     createdAt: iso(state.createdAt),
     updatedAt: iso(state.updatedAt),
     seq: state.seq,
+    instructionsAt: system?.tokens ? system.seq : 0,
   }
 }
 
 export function taskFrom(
   { id, agent, input, metadata, key, group, owner, user, tenant, parent }: Origin,
-  snapshot: TaskSnapshot,
+  { instructionsAt, ...snapshot }: TaskSnapshot,
 ): Task {
   return {
     id,

@@ -72,6 +72,35 @@ test('pages of messages add up to the whole conversation, as it grows', async ()
   for (const pageSize of [1, 3, undefined]) expect(await rolesBy(pageSize)).toBe('system user assistant tool user')
 })
 
+test('a page of messages is read without the rest of the log, and begins with the latest instructions', async () => {
+  let instructions = 'Work.'
+  const script = ({ step }) => (step < 250 ? { calls: [{ name: 'look', args: { step } }] } : 'Done.')
+  const tools = [testTool('look', { effect: 'read' })]
+  const main = {
+    ...AGENT,
+    instructions: () => instructions,
+    refreshInstructions: true,
+    tools,
+    limits: { steps: 300, toolCalls: 300 },
+  }
+  const world = await createEmbeddedWorld({ script, config: { agents: { main } } })
+  const task = await world.run()
+  instructions = 'Rest.'
+  await world.reply(task, 'Again.')
+  expect(await world.client().getTask(task.id)).not.toHaveProperty('instructionsAt')
+
+  world.redis.command('LSET', world.redis.command('KEYS', `*:log:${task.id}`).trim(), '700', 'unreadable')
+  const get = (query) =>
+    fetch(`${world.url}/v1/tasks/${task.id}/messages${query}`, {
+      headers: { authorization: `Bearer ${secretOf('admin')}` },
+    })
+  expect(await (await get('?limit=3')).json()).toMatchObject({
+    data: [{ role: 'system', content: 'Rest.' }, { role: 'user' }, { role: 'assistant' }],
+    next: '3',
+  })
+  expect((await get('')).ok).toBe(false)
+})
+
 test("an end user's pages of messages add up too, with each result before a message that came while it was awaited", async () => {
   const script = ({ step }) => (step === 0 ? { calls: [{ name: 'ask' }] } : 'Done.')
   const world = await createEmbeddedWorld({

@@ -72,7 +72,7 @@ describe('in a small window', () => {
       })
       expect(stages(story).slice(0, 3)).toEqual(['summarised', 'dropped', 'dropped'])
       expect(sent(story)).toMatch(/The goal\..*dropped unsummarised.*What was learned/)
-      expect(transcript(story.log, { instructions: false })).toHaveLength(81)
+      expect(transcript(story.log)).toHaveLength(81)
     },
   )
 
@@ -280,7 +280,7 @@ describe('for any history and window', () => {
       const window = Math.max(each.window, 4000)
       const beats = each.beats.map((one) => ({ ...one, text: Math.min(one.text, 0.03), tools: one.tools.slice(0, 2) }))
       const story = playOut({ ...each, window, beats, input: Math.min(each.input, 0.05) }, () => {})
-      const added = Buffer.byteLength(JSON.stringify(transcript(story.log, { instructions: false }))) / 4
+      const added = Buffer.byteLength(JSON.stringify(transcript(story.log))) / 4
       assert.ok(stages(story).length <= added / (window / 8), `${stages(story).length} compactions for ${added} tokens`)
       return story
     }

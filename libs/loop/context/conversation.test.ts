@@ -75,7 +75,7 @@ test('an empty result gets words, and an empty reply is never sent back', () => 
 
 test('the transcript always has content, and never an empty list of calls', () => {
   const { log } = play([replies(call('look', {}, 'a')), done])
-  expect(transcript(log, { instructions: false }).filter(({ role }) => role === 'assistant')).toStrictEqual([
+  expect(transcript(log).filter(({ role }) => role === 'assistant')).toStrictEqual([
     {
       role: 'assistant',
       content: null,
@@ -87,11 +87,7 @@ test('the transcript always has content, and never an empty list of calls', () =
 
 test('a transcript shows a call that waits for a person, and the results before it', () => {
   const { log } = play([replies(call('look'), call('pay'))])
-  expect(transcript(log, { instructions: false })).toMatchObject([
-    { role: 'user' },
-    { tool_calls: [{}, {}] },
-    { content: 'result 0' },
-  ])
+  expect(transcript(log)).toMatchObject([{ role: 'user' }, { tool_calls: [{}, {}] }, { content: 'result 0' }])
 })
 
 test('a number that was refused keeps its digits when the model reads its own call', () => {

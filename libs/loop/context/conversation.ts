@@ -65,9 +65,9 @@ function withEntries(conversation: Conversation, entries: readonly Entry[]): Con
   }
 }
 
-export function withInstructions(conversation: Conversation, text: string): Conversation {
+export function withInstructions(conversation: Conversation, text: string, seq: number): Conversation {
   const message: Message = { role: 'system', text: text.toWellFormed() }
-  return { ...conversation, system: { message, tokens: text.trim() ? tokensOf(message) : 0 } }
+  return { ...conversation, system: { message, tokens: text.trim() ? tokensOf(message) : 0, seq } }
 }
 
 export const post = (conversation: Conversation, entry: Entry): Conversation => ({

@@ -95,7 +95,7 @@ function apply(state: State, event: Exclude<TaskEvent, { type: 'task.created' }>
     case 'turn.started': {
       const { instructions, limits, version, setup = state.setup } = event
       const conversation =
-        instructions === undefined ? state.conversation : withInstructions(state.conversation, instructions)
+        instructions === undefined ? state.conversation : withInstructions(state.conversation, instructions, event.seq)
       return withTurn({ ...state, conversation, setup, version }, { limits })
     }
     case 'task.parked': {

@@ -7,7 +7,7 @@ import { type MessagePage, pageOf, type Range } from './page.ts'
 type History = State['conversation']['history']
 
 /**
- * The whole conversation, as if it had never been compacted. Give it a task's events in order. It keeps each message as it
+ * The whole conversation, without its instructions, as if it had never been compacted. Give it a task's events in order. It keeps each message as it
  * enters the model's history, so an event and a page cost the same however long the log is.
  */
 export class Transcript {
@@ -28,19 +28,20 @@ export class Transcript {
     }
   }
 
+  /** How many messages there are that no later event can change or move. */
+  get settled(): number {
+    return this.#kept.length
+  }
+
   /** A call that is still open has no result in it. */
-  page({ instructions, ...range }: { instructions: boolean } & Range): MessagePage {
+  page(range: Range = {}): MessagePage {
     if (!this.state) return { messages: [], total: 0 }
     const { conversation, origin, turn } = this.state
-    const { system, history, inbox } = conversation
+    const { history, inbox } = conversation
     const open =
       turn.step && openCalls(this.state).length > 0 ? withStep(conversation, turn.step, origin.id).history : history
-    const parts = [
-      instructions && system?.tokens ? [chatMessage(system.message)] : [],
-      this.#kept,
-      [...entriesSince(history, open), ...inbox].flatMap((entry) => this.#messagesOf(entry)),
-    ]
-    return pageOf(parts, range)
+    const unsettled = [...entriesSince(history, open), ...inbox].flatMap((entry) => this.#messagesOf(entry))
+    return pageOf([this.#kept, unsettled], range)
   }
 
   /** A provider may give a call the id of one that compaction has taken out. */
@@ -55,10 +56,10 @@ export class Transcript {
   }
 }
 
-export function transcript(events: readonly TaskEvent[], options: { instructions: boolean }): ChatMessage[] {
+export function transcript(events: readonly TaskEvent[]): ChatMessage[] {
   const whole = new Transcript()
   for (const event of events) whole.add(event)
-  return whole.page(options).messages
+  return whole.page().messages
 }
 
 function entriesSince(before: History, now: History): Entry[] {

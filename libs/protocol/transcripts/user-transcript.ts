@@ -26,6 +26,11 @@ export class UserTranscript {
     this.#take(event)
   }
 
+  /** How many messages there are that no later event can change or move. */
+  get settled(): number {
+    return this.#kept.length
+  }
+
   page(range: Range): MessagePage {
     return pageOf([this.#kept, this.#newest()], range)
   }

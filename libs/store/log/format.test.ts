@@ -139,7 +139,9 @@ describe.each(samples)('%s', (name, contents) => {
     for (const task of tasks) {
       expect(snapshotOf(await store.tasks.load(task.id))).toMatchObject(storedSnapshot(contents, task.id))
       expect(await world.events(task)).toHaveLength(task.seq)
-      expect((await all(world.client().listMessages(task.id))).length).toBeGreaterThan(0)
+      const { system } = (await store.tasks.load(task.id)).conversation
+      const [first] = await all(world.client().listMessages(task.id))
+      expect(first).toMatchObject(system?.tokens ? { role: 'system', content: system.message.text } : { role: 'user' })
       const { status, agent, group } = task
       expect(await all(world.client().listTasks({ status, agent, group }))).toContainEqual(task)
     }

@@ -4,6 +4,7 @@ import {
   type Approval,
   type ApprovalFilter,
   type ListedTask,
+  snapshotOf,
   type Task,
   type TaskSearch,
   type TaskSnapshot,
@@ -69,6 +70,16 @@ export class Catalog {
     // The first release did not store what a task waits for.
     const head = await this.#log.read(id)
     return head && taskOf(head.state)
+  }
+
+  /** Those of its latest turn to have started. */
+  async instructions(id: string): Promise<string | undefined> {
+    const { instructionsAt }: Partial<TaskSnapshot> = JSON.parse(String((await this.field(id, 'standing')) ?? '{}'))
+    // An older release did not store where they are.
+    const seq =
+      instructionsAt ?? (await this.#log.read(id).then((head) => head && snapshotOf(head.state).instructionsAt))
+    const [event] = seq ? await this.events(id, { after: seq - 1, limit: 1 }) : []
+    return event?.type === 'turn.started' ? event.instructions?.toWellFormed() : undefined
   }
 
   /** Newest first. */

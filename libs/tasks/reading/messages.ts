@@ -27,14 +27,20 @@ export async function readMessages(
   { cursor: from = 0, limit = Infinity }: { cursor?: number; limit?: number } = {},
 ): Promise<Page<ChatMessage>> {
   const task = await readTask(backend, principal, id)
-  const transcript = await transcriptOf(backend.store, task, await userViewOf(backend, principal, task))
-  const request = { instructions: may(principal, 'oversee'), from, limit }
-  const { messages, total } = transcript.page(request)
-  return { data: messages, next: from + limit < total ? String(from + limit) : null }
+  const view = await userViewOf(backend, principal, task)
+  const content = !view && may(principal, 'oversee') ? await backend.store.catalog.instructions(id) : undefined
+  const opening: ChatMessage[] = content === undefined ? [] : [{ role: 'system', content }]
+  const [start, end] = [from - opening.length, from + limit - opening.length]
+  const transcript = await transcriptOf(backend.store, task, end, view)
+  const { messages, total } = transcript.page({ from: start, limit })
+  return { data: [...opening.slice(from), ...messages], next: end < total ? String(from + limit) : null }
 }
 
-/** It reads only the events that are new to this process. With a `view`, it is the end user's. */
-async function transcriptOf(store: Store, task: Task, view?: UserView): Promise<Cached['transcript']> {
+/**
+ * It reads only the events that are new to this process, and stops once it has more than `wanted` messages. With a
+ * `view`, it is the end user's.
+ */
+async function transcriptOf(store: Store, task: Task, wanted: number, view?: UserView): Promise<Cached['transcript']> {
   const { id } = task
   const cache =
     caches.get(store) ??
@@ -52,9 +58,12 @@ async function transcriptOf(store: Store, task: Task, view?: UserView): Promise<
     found && (await isStillTrue(store, id, found))
       ? found
       : { transcript: view ? new UserTranscript(view) : new Transcript() }
-  for await (const event of eventsOf(store, task, cached.last?.seq)) {
-    cached.transcript.add(event)
-    cached.last = { seq: event.seq, at: event.at }
+  if (cached.transcript.settled <= wanted) {
+    for await (const event of eventsOf(store, task, cached.last?.seq)) {
+      cached.transcript.add(event)
+      cached.last = { seq: event.seq, at: event.at }
+      if (cached.transcript.settled > wanted) break
+    }
   }
   cache.set(key, cached)
   return cached.transcript
