@@ -71,7 +71,7 @@ services:
 
   redis:
     <<: *service
-    image: redis:7.4.6-alpine
+    image: redis:7.4.7-alpine
     command:
       - redis-server
       - --requirepass
@@ -94,7 +94,7 @@ services:
 
   postgres:
     <<: *service
-    image: postgres:17.6-alpine
+    image: postgres:17.10-alpine
     environment:
       POSTGRES_USER: pawl
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-${REDIS_PASSWORD}}
