@@ -51,10 +51,14 @@ function otherCounts(evidence: Evidence): Counts {
     const name = `turns ${status}${reason ? `, ${reason}` : ''}`
     endings[name] = (endings[name] ?? 0) + 1
   }
+  const outlasting = evidence.ledger.entries.filter(isPastSettling)
   return {
     ...endings,
     'fenced attempts that then arrived': evidence.ledger.fenced.length,
-    'unfenced attempts that outlasted settleSeconds': evidence.ledger.entries.filter(isPastSettling).length,
+    'unfenced attempts that outlasted settleSeconds': outlasting.length,
+    'of those, for an order that was entered twice': outlasting.filter(
+      ({ order }) => evidence.ledger.entriesOf(order).length > 1,
+    ).length,
     'events shown live': [...evidence.record.shown.values()].flat().length,
     'of those, dropped': droppedEvents(evidence).length,
   }
