@@ -7,8 +7,8 @@ import { type MessagePage, pageOf, type Range } from './page.ts'
 type History = State['conversation']['history']
 
 /**
- * The whole conversation, without its instructions, as if it had never been compacted. Give it a task's events in order. It keeps each message as it
- * enters the model's history, so an event and a page cost the same however long the log is.
+ * The whole conversation, without its instructions, as if it had never been compacted. Give it a task's events in order.
+ * It keeps each message as it enters the model's history, so an event and a page cost the same however long the log is.
  */
 export class Transcript {
   /** About how many characters it holds. */
