@@ -9,8 +9,6 @@ import { afterTest, all, byInput, calling, deferred, eventually, listen } from '
 const retention = { archiveAfterDays: AT_ONCE }
 const secret = `whsec_${Buffer.from('a key of thirty-two bytes, just.').toString('base64')}`
 
-const archiving = (world) => world.serve({ roles: ['approver'], config: { ...world.config, retention } })
-
 /** The keys that are the tasks' own, or name them. */
 const tasksIn = async (world) =>
   Object.fromEntries(
@@ -49,8 +47,7 @@ onBothDatabases((emptyDatabase) => {
     afterTest(() => redis.disconnect())
     const [[hash], bytes] = [await redis.keys(`*:task:${task.id}`), randomBytes(5 * 2 ** 20)]
     await redis.hset(hash, 'later:\0', bytes)
-    const client = world.client()
-    const answers = () =>
+    const answers = (client = world.client()) =>
       Promise.all([
         ...[task, child].flatMap(({ id }) => [
           client.getTask(id),
@@ -64,9 +61,9 @@ onBothDatabases((emptyDatabase) => {
         client.cancelTask(task.id).catch(({ status }) => status),
       ])
     const [before, stored] = [await answers(), await tasksIn(world)]
-    const archiver = await archiving(world)
+    await world.retain(retention)
     await world.archived(task, child)
-    await archiver.stop()
+    await world.retain()
     expect(Object.keys(await tasksIn(world)).map((key) => key.split(':')[2])).toEqual(['claims', 'task', 'task'])
     expect(await answers()).toEqual(before)
     expect([task, child].some(world.isInRedis)).toBe(false)
@@ -76,7 +73,7 @@ onBothDatabases((emptyDatabase) => {
     expect(Object.keys(after)).toEqual(Object.keys(stored))
     expect(after[hash].hash).toEqual(stored[hash].hash)
     expect((await redis.hgetBuffer(hash, 'later:\0')).equals(bytes)).toBe(true)
-    expect((await client.overview()).tasks.completed).toBe(2)
+    expect((await world.client().overview()).tasks.completed).toBe(2)
   })
 
   test('keys, forks and shared writes hold, and many messages at once bring a task back once', async () => {
@@ -163,9 +160,10 @@ onBothDatabases((emptyDatabase) => {
     const events = await world.events(task)
     expect([events.length > 200, world.redis.command('KEYS', '*outbox')]).toEqual([true, ''])
 
-    const { logs } = await world.serve({ databaseUrl: database.url })
+    const { logs, stop } = await world.serve({ databaseUrl: database.url })
     await logs(/"copied":1,"msg":"the database has every task"/)
     expect([await world.found({ q: 'kingfisher' }), await world.usage()]).toMatchObject([[task.id], [{ calls: 71 }]])
+    await stop()
     await world.serve({ databaseUrl: database.url, config: { ...world.config, retention } })
     await world.archived(task)
     expect(await world.events(task)).toEqual(events)

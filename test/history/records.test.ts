@@ -63,7 +63,7 @@ onBothDatabases((emptyDatabase) => {
     await world.client().deleteTask((await approved(world, 'quince', { user: 'quince' })).id)
     await approved(world, 'medlar')
     await world.copied()
-    await world.serve({ config: { ...world.config, retention: { days: AT_ONCE } } })
+    await world.retain({ days: AT_ONCE })
     await comesTo(() => database.query('select id from tasks'), [])
     expect(await world.closed()).toMatchObject([
       { redacted: false, args: { to: 'medlar' }, decisions: [{ by: 'lead', comment: 'For medlar' }] },
@@ -71,8 +71,7 @@ onBothDatabases((emptyDatabase) => {
     ])
     expect(await world.usage()).toMatchObject([{ calls: 4 }])
 
-    await world.runtimes[0].stop()
-    await world.serve({ config: { ...world.config, retention: { auditDays: AT_ONCE } } })
+    await world.retain({ auditDays: AT_ONCE })
     await comesTo(() => world.closed(), [])
     expect(await database.query('select * from votes')).toEqual([])
   })
@@ -126,12 +125,9 @@ onBothDatabases((emptyDatabase) => {
     const person = { user: 'hypatia', tenant: 'acme' }
     // One task is gone already, and has left its approval and its usage.
     await approved(world, 'quince, expired', person)
-    const retiring = await world.serve({
-      roles: ['approver'],
-      config: { ...world.config, retention: { days: AT_ONCE } },
-    })
+    await world.retain({ days: AT_ONCE })
     await comesTo(async () => [await world.found(), await database.query('select id from tasks')], [[], []])
-    await retiring.stop()
+    await world.retain()
     await world.archived(await approved(world, 'quince, archived', person))
     await world.run('quince, under way', person)
     const apps = await world.client('app').createTask({ input: 'quince, by another key', ...person }, { wait: 30 })

@@ -78,8 +78,14 @@ export async function createHistoryWorld(
 ) {
   const config = { agents: { main: { ...AGENT, ...main }, ...agents }, retention, notify }
   const world = await createEmbeddedWorld({ config, script, databaseUrl: database.url, ...options })
+  let [running] = world.runtimes
   return Object.assign(world, {
     config,
+    /** Starts Pawl anew with this `retention`. Two in one process would block each other on SQLite's lock. */
+    async retain(changed = retention) {
+      await running.stop()
+      running = await world.serve({ config: { ...config, retention: changed } })
+    },
     found: async (filter, name) => (await all(world.client(name).listTasks(filter))).map(({ id }) => id),
     closed: (filter) => all(world.client().listClosedApprovals(filter)),
     usage: (filter) => all(world.client().listUsage(filter)),
