@@ -10,10 +10,10 @@ const { dependencies, devDependencies } = JSON.parse(readFileSync(`${ROOT}packag
 /** It is bundled at build time, so users install none of what it imports. */
 const BUNDLED = 'apps/console'
 
-/** An entry below a folder's index. The console bundles it, so it takes nothing but types from outside. */
-const TIMELINE = 'libs/protocol/timeline'
-/** Beside the timeline, those whose types are public, and must not bring the server's own types with them. */
-const INNER_INDEXES = [`#${TIMELINE}`, '#apps/runtime/embed', '#apps/evals/testing']
+/** Entries below a folder's index. The console bundles them, so from outside they take only each other and types. */
+const SHARED = ['#libs/protocol/timeline', '#libs/loop/usage']
+/** Beside those, the ones whose types are public, and must not bring the server's own types with them. */
+const INNER_INDEXES = [...SHARED, '#apps/runtime/embed', '#apps/evals/testing']
 
 const LAYERS_BELOW: Record<string, string[]> = {
   apps: ['apps', 'services', 'libs'],
@@ -78,8 +78,9 @@ function importFault(file: string, specifier: string | null, node: Node): string
   const folder = folderOf(file)
   const [layer] = file.split('/')
   if (specifier === null) return 'a computed import cannot be checked'
-  if (file.startsWith(`${TIMELINE}/`) && !/^\.\/[\w-]+\.ts$/.test(specifier) && !node.typeOnly)
-    return 'the timeline imports only types'
+  const isShared = SHARED.includes(`#${posix.dirname(file)}`)
+  if (isShared && !/^\.\/[\w-]+\.ts$/.test(specifier) && !SHARED.includes(specifier) && !node.typeOnly)
+    return 'what the console bundles imports only types'
   if (folder === BUNDLED && specifier === '#libs/protocol' && !node.typeOnly) return 'it would bundle zod'
   if (specifier.startsWith('.')) {
     return posix.join(file, '..', specifier).startsWith(`${folder}/`)
@@ -206,6 +207,7 @@ test.each([
   ['apps/cli', "import { a } from '#libs/protocol/events'", /folder’s index/],
   ['libs/protocol/timeline', "import { type A } from '../events.ts'", /only types/],
   ['libs/protocol/timeline', "import { a } from '#libs/base'", /only types/],
+  ['libs/loop/usage', "import { a } from '#libs/base'", /only types/],
   ['apps/console', "import { a } from '#libs/protocol'", /bundle zod/],
   ['services/api', "export { a } from '../worker/index.ts'", /leaves its folder/],
   ['libs/http', "import './inner/../../http2/a.ts'", /leaves its folder/],

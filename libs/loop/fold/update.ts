@@ -2,7 +2,7 @@
 import { post, textEntry } from '../context/conversation.ts'
 import type { Usage } from '../events.ts'
 import type { Call, State, Turn } from '../state.ts'
-import { addUsage } from '../usage.ts'
+import { addUsage } from '../usage/index.ts'
 
 export const withTurn = (state: State, change: Partial<Turn>): State => ({
   ...state,

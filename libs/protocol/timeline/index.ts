@@ -1,4 +1,4 @@
-// The one way in which clients read a log. The console bundles it, so it imports only types from outside this folder.
+// The one way in which clients read a log. The console bundles it, so it imports only types and `loop/usage`.
 export { argumentsOf, type TimelineCall, type TimelineGate, wasCut } from './calls.ts'
 export {
   SETUP_ADVICE,

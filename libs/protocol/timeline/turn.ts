@@ -1,4 +1,5 @@
 // What a turn has used, counted as the loop's brakes count it.
+import { addUsage, NO_USAGE } from '#libs/loop/usage'
 import type { PublicEvent, PublicEventOf } from '../events.ts'
 import type { Usage } from '../tasks.ts'
 
@@ -27,14 +28,14 @@ export const newTurn = ({ turn, at }: Pick<PublicEvent, 'turn' | 'at'>): Timelin
   isTakenUp: false,
   steps: 0,
   toolCalls: 0,
-  usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 },
+  usage: NO_USAGE,
   failedSteps: 0,
   failedRounds: 0,
   hasEnded: false,
 })
 
 export function turnAfter(before: TimelineTurn, event: PublicEvent): TimelineTurn {
-  const turn = 'usage' in event && event.usage ? { ...before, usage: sumOf(before.usage, event.usage) } : before
+  const turn = 'usage' in event && event.usage ? { ...before, usage: addUsage(before.usage, event.usage) } : before
   switch (event.type) {
     case 'task.forked':
       return { ...newTurn(event), limits: turn.limits, hasEnded: turn.hasEnded }
@@ -48,14 +49,3 @@ export function turnAfter(before: TimelineTurn, event: PublicEvent): TimelineTur
       return turn
   }
 }
-
-const sumOf = (a: Usage, b: Usage): Usage => ({
-  inputTokens: a.inputTokens + b.inputTokens,
-  cachedTokens: a.cachedTokens + b.cachedTokens,
-  ...((a.cacheWriteTokens ?? b.cacheWriteTokens) !== undefined && {
-    cacheWriteTokens: (a.cacheWriteTokens ?? 0) + (b.cacheWriteTokens ?? 0),
-  }),
-  outputTokens: a.outputTokens + b.outputTokens,
-  costUsd: a.costUsd + b.costUsd,
-  ...((a.estimated || b.estimated) && { estimated: true }),
-})

@@ -1,4 +1,5 @@
-import type { Usage } from './events.ts'
+// Adding up usage, for the loop and the timeline alike. The console bundles it, so it imports only types.
+import type { Usage } from '../events.ts'
 
 export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 }
 
