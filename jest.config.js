@@ -6,8 +6,8 @@ export default {
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   testEnvironmentOptions: { customExportConditions: ['pawl-source', 'node'] },
-  // Most tests wait on other processes, so two at a time pay even on two cores.
-  maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
+  // Most tests wait on other processes, so three at a time pay even on two cores.
+  maxWorkers: Math.max(3, Math.floor(availableParallelism() / 2)),
   // Node never frees the modules of a test file, so a worker would grow past 2 GB.
   workerIdleMemoryLimit: '900MB',
   testTimeout: 60_000,

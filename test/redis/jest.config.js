@@ -1,3 +1,3 @@
-import base from '../../jest.config.js'
+import slow from '../jest.slow.config.js'
 
-export default { ...base, rootDir: '../..', testMatch: ['<rootDir>/test/redis/*.slow.ts'], testTimeout: 120_000 }
+export default { ...slow, rootDir: '../..', testMatch: ['<rootDir>/test/redis/*.slow.ts'], testTimeout: 120_000 }

@@ -1,4 +1,3 @@
-// Too slow for `npm test`, so .ci/run runs it.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'

@@ -1,6 +1,6 @@
 // The faults of a set-up that only a whole process shows.
-import { beforeAllTests, startRedis } from '../../test/support/processes.ts'
-import { createProject } from './test/project.ts'
+import { beforeAllTests, startRedis } from '../../../test/support/processes.ts'
+import { createProject } from './project.ts'
 
 const SECRET = 'hush-hush-hush-hush'
 const FIELDS = "agents: { main: { model: 'local', instructions: 'Work.' } }"

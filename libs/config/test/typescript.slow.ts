@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process'
 import { mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { folderWith } from '../test/folder.ts'
+import { folderWith } from './folder.ts'
 
 const BUILT = new URL('../../../dist/libs/config/index.js', import.meta.url)
 const LOAD = `import { importFile, readSettings } from '${BUILT}'
