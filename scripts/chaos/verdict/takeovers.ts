@@ -1,5 +1,4 @@
-// How long the steps of a killed or frozen worker waited for another.
-
+// How long the calls that a killed or frozen worker was running waited for another.
 import type { Fault } from '../record.ts'
 import { eventsOf, type Logs } from './logs.ts'
 
@@ -22,8 +21,10 @@ export function takeoversIn(logs: Logs, faults: readonly Fault[]): Takeover[] {
   return [...logs.values()].flatMap((log) =>
     eventsOf(log, 'step.recovered').flatMap((recovered) => {
       const last = log.events.findLast(({ seq, actor }) => seq < recovered.seq && actor.startsWith('worker:'))
-      const [from, to] = [Date.parse(last?.at ?? ''), Date.parse(recovered.at)]
-      const strike = strikes.findLast(({ victim, at }) => victim === last?.actor && from <= at && at < to)
+      // After any other event the task may have been resting, or in the hands of a worker that wrote nothing.
+      if (last?.type !== 'tool.started') return []
+      const [from, to] = [Date.parse(last.at), Date.parse(recovered.at)]
+      const strike = strikes.findLast(({ victim, at }) => victim === last.actor && from <= at && at < to)
       if (!strike) return []
       return { ms: to - strike.at, inOutage: outages.some(({ at, until = 0 }) => at < to && until > strike.at) }
     }),
