@@ -151,7 +151,7 @@ async function assemble(context: Context, subscriber: Connection): Promise<Store
   })
   const files = new Files(context)
   const tasks = new Tasks(context, log, queues, files, durability.confirm)
-  const family = new Family(context, tasks)
+  const family = new Family(context, log, tasks)
   const writes = new Writes(context, new Claims(context, durability), tasks, queues)
   chores.register(familyChore(family))
   chores.register(writeChore(writes, () => clock.now()))

@@ -141,11 +141,14 @@ export class Redis {
     throw new Error('Connection is closed.')
   }
 
-  private commit(keys: string[], [seen, commit, token, id, , , pauses, requestKeys, ...rest]: string[]) {
+  private commit(keys: string[], [seen, commit, token, id, , , pauses, parent, requestKeys, ...rest]: string[]) {
     const head = this.table(keys[0]).get('head') ?? ''
     if (token && token !== this.world.tasks.get(id)?.holder?.token) return 'fenced'
     if (head === commit) return 'landed'
-    const isCurrent = head === seen && (pauses === '' || Number(pauses) === this.versionOf(keys[5]))
+    const isCurrent =
+      head === seen &&
+      (pauses === '' || Number(pauses) === this.versionOf(keys[5])) &&
+      (parent === '' || parent === this.table(keys[6]).get('head'))
     const log = this.list(this.shardOf(id).log(id))
     const { length } = log
     if (!this.runIf(isCurrent, keys, rest.slice(Number(requestKeys)))) return 'conflict'

@@ -43,7 +43,7 @@ export function openStore(world: World, redis: Redis, queue: Queue) {
     if (concernsFamily(state, events)) await family.align(state.origin.id).catch(() => undefined)
   })
   const tasks = new Tasks(context, log, queue, new Files(context), confirm)
-  const family = new Family(context, tasks)
+  const family = new Family(context, log, tasks)
   const writes = new Writes(context, new Claims(context, durability), tasks, queue)
   chores.register(familyChore(family))
   chores.register(writeChore(writes, now))

@@ -1,7 +1,10 @@
+import { jest } from '@jest/globals'
 import { beginTurn, cancel, recordReply } from '#libs/loop'
-import { startRedis } from '../../../test/support/processes.ts'
+import { deferred, startRedis } from '../../../test/support/processes.ts'
 import { submitTo, testStore, USER } from '../../../test/support/store.ts'
 import { LIMITS, replyOf } from '../../loop/test/fixtures.ts'
+
+const cancelled = (state) => cancel(state, 'app')
 
 /** Commits a delegation while the backlog is full, so that its child is in the parent's log but does not exist. */
 async function parentWithUnbornChild() {
@@ -36,7 +39,7 @@ async function parentWithUnbornChild() {
     USER,
   )
   expect(await store.catalog.task(child)).toBeUndefined()
-  const makeRoom = () => store.tasks.apply(other, (state) => cancel(state, 'app'), USER)
+  const makeRoom = () => store.tasks.apply(other, cancelled, USER)
   return { redis, store, id, child, makeRoom }
 }
 
@@ -50,8 +53,44 @@ test('a child that could not be created stays due, and is created once however m
 
 test('a child whose parent is cancelled before it exists can never start', async () => {
   const { store, id, child, makeRoom } = await parentWithUnbornChild()
-  await store.tasks.apply(id, (state) => cancel(state, 'app'), USER)
+  await store.tasks.apply(id, cancelled, USER)
   await makeRoom()
   await store.family.align(id)
   expect(await store.catalog.task(child)).toMatchObject({ status: 'cancelled', steps: 0 })
+})
+
+test.each(['child', 'parent'])(
+  'a process that stalled does not create a child again once the %s is deleted',
+  async (which) => {
+    const { redis, store, id, child, makeRoom } = await parentWithUnbornChild()
+    const deleted = { child, parent: id }[which]
+    await makeRoom()
+    const slow = await testStore(redis.url)
+    const [stalled, woken, create] = [deferred(), deferred(), slow.tasks.create.bind(slow.tasks)]
+    slow.tasks.create = async (...args) => (stalled.resolve(), await woken, create(...args))
+    const aligning = slow.family.align(id)
+    await stalled
+
+    await store.family.align(id)
+    await store.tasks.apply(deleted, cancelled, USER)
+    await store.removal.remove(deleted)
+    woken.resolve()
+    await aligning
+    expect(await store.catalog.task(child)).toBeUndefined()
+  },
+)
+
+test('a child that ends while it is being deleted stays until its parent has heard of that', async () => {
+  const { store, id, child, makeRoom } = await parentWithUnbornChild()
+  await makeRoom()
+  await store.family.align(id)
+  // As if it ended just after the removal's own look, in a process that then died.
+  const align = jest.spyOn(store.family, 'align').mockResolvedValue()
+  await store.tasks.apply(child, cancelled, USER)
+  await expect(store.removal.remove(child)).rejects.toThrow(/try again/i)
+
+  align.mockRestore()
+  await store.removal.remove(child)
+  await store.family.align(id)
+  expect(await store.catalog.task(child)).toBeUndefined()
 })

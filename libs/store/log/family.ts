@@ -16,6 +16,8 @@ import {
 import type { Context } from '../context.ts'
 import type { ChoreKind } from '../queue/chore-kind.ts'
 import type { Shard } from '../redis/keys.ts'
+import type { Log } from './log.ts'
+import { contended, MAX_CONFLICTS } from './refusals.ts'
 import type { Tasks } from './tasks.ts'
 
 const SYSTEM = { actor: 'system' }
@@ -36,10 +38,12 @@ export const familyChore = (family: Family): ChoreKind => ({
 
 export class Family {
   readonly #context: Context
+  readonly #log: Log
   readonly #tasks: Tasks
 
-  constructor(context: Context, tasks: Tasks) {
+  constructor(context: Context, log: Log, tasks: Tasks) {
     this.#context = context
+    this.#log = log
     this.#tasks = tasks
   }
 
@@ -56,9 +60,10 @@ export class Family {
   }
 
   async #align(parent: State, child: Child): Promise<void> {
-    const isWanted = isAwaited(parent, child)
-    let state = (await this.#tasks.load(child.task)) ?? (await this.#create(parent, child, isWanted))
-    if (isWanted ? isInterrupted(parent, state) : !state.turn.ending) {
+    const found = (await this.#tasks.load(child.task)) ?? (await this.#create(parent.origin.id, child.task))
+    if (!found) return
+    let state = found
+    if (isAwaited(parent, child) ? isInterrupted(parent, state) : !state.turn.ending) {
       state = await this.#tasks.apply(child.task, (now) => (now.turn.ending ? [] : cancel(now, CANCELLED_BY)), SYSTEM)
     }
     // News may be overtaken while it is being logged, so it is read again until it stands.
@@ -71,13 +76,23 @@ export class Family {
     }
   }
 
-  /** One that is no longer wanted is created all the same, as cancelled, so that a slower process cannot start it. */
-  async #create(parent: State, child: Child, isWanted: boolean): Promise<State> {
-    const envelope = { at: this.#context.clock.now(), ...SYSTEM }
-    const facts = createChild(parent, child)
-    const cancelled = isWanted ? [] : cancel(advance(undefined, facts, envelope).state as State, CANCELLED_BY)
-    if (cancelled instanceof Refusal) throw cancelled
-    const created = await this.#tasks.create([...facts, ...cancelled], SYSTEM)
-    return created ?? ((await this.#tasks.load(child.task)) as State)
+  /**
+   * One that is no longer wanted is created all the same, as cancelled, so that a slower process cannot start it.
+   * Nothing, if it is missing because it has been deleted: its parent has then heard of its end, or is gone too.
+   */
+  async #create(parentId: string, task: string): Promise<State | undefined> {
+    for (let tries = 0; tries < MAX_CONFLICTS; tries++) {
+      const parent = await this.#log.read(parentId)
+      const child = parent && unsettledChildren(parent.state).find((each) => each.task === task)
+      if (!child) return undefined
+      const facts = createChild(parent.state, child)
+      const born = advance(undefined, facts, { at: this.#context.clock.now(), ...SYSTEM }).state as State
+      const cancelled = isAwaited(parent.state, child) ? [] : cancel(born, CANCELLED_BY)
+      if (cancelled instanceof Refusal) throw cancelled
+      const state =
+        (await this.#tasks.create([...facts, ...cancelled], { ...SYSTEM, parent })) ?? (await this.#tasks.load(task))
+      if (state) return state
+    }
+    throw contended()
   }
 }

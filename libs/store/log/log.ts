@@ -40,6 +40,8 @@ export interface CommitOptions {
   lease?: Lease
   /** The commit lands only while the pauses are at this version. */
   pausesVersion?: number
+  /** The commit lands only while the task's parent is at this head. */
+  parent?: Head
   requestKeys?: readonly RequestKey[]
   /** How many of the events are copied from another log, and so are no news. */
   inherited?: number
@@ -201,6 +203,7 @@ export class Log {
       joining = '',
       lease,
       pausesVersion,
+      parent,
       requestKeys = [],
       retryOnOutage,
     }: CommitOptions & { seen?: string; commit: string; joining?: string },
@@ -219,6 +222,7 @@ export class Log {
       shard.queued,
       shard.groups,
       shard.pauses,
+      shard.task(parent?.state.origin.id ?? id),
     ]
     const limit = Math.ceil(maxBacklog / shards.length)
     const args: Argument[] = [
@@ -229,6 +233,7 @@ export class Log {
       joining,
       limit,
       pausesVersion ?? '',
+      parent?.commit ?? '',
       requestKeys.length,
       ...requestKeys.map(({ name }) => name),
     ]

@@ -1,6 +1,6 @@
 // Deleting tasks: on request, and when they have rested past their retention.
 import { Refusal } from '#libs/base'
-import { type State, statusOf } from '#libs/loop'
+import { type State, statusOf, unsettledChildren } from '#libs/loop'
 import type { Context } from '../context.ts'
 import type { Copier } from '../history/copier.ts'
 import type { DeletionCause } from '../history/database.ts'
@@ -71,7 +71,6 @@ export class Removal {
   }
 
   async #remove(id: string, restingSince: number): Promise<State> {
-    // A child that its parent has not heard from would be created again.
     await this.#family.align(id)
     const { state } = (await this.#log.read(id)) ?? {}
     if (!state) throw notFound()
@@ -79,10 +78,19 @@ export class Removal {
     const children = state.children.map(({ task }) => task)
     const cause = restingSince === Infinity ? 'deleted' : 'expired'
     for (const child of children) assertResting((await this.#log.read(child))?.state)
+    await this.#assertHeardFrom(state)
     // The parent goes last, so that a removal which is cut short can be finished.
     for (const child of children) await this.#erase(child, Infinity, cause)
     await this.#erase(id, restingSince, cause)
     return state
+  }
+
+  /** A child whose end is not in its parent's log would be created again. It may have ended since they were aligned. */
+  async #assertHeardFrom(state: State): Promise<void> {
+    const { id, parent } = state.origin
+    const above = parent ? (await this.#log.read(parent))?.state : undefined
+    const isUnheard = above && unsettledChildren(above).some(({ task }) => task === id)
+    if (isUnheard || unsettledChildren(state).length > 0) throw contended()
   }
 
   async #erase(id: string, restingSince: number, cause: DeletionCause): Promise<void> {

@@ -21,7 +21,7 @@ import { orUnavailable, retryOutages } from '../redis/connection.ts'
 import { acknowledge, type Confirm } from '../redis/durability.ts'
 import type { Shard } from '../redis/keys.ts'
 import { type Command, withCommands } from '../redis/scripts.ts'
-import type { Head, Log, RequestKey } from './log.ts'
+import type { CommitOptions, Head, Log, RequestKey } from './log.ts'
 import { contended, MAX_CONFLICTS, notFound } from './refusals.ts'
 
 /** A pure command. It is asked again if another commit comes first. */
@@ -40,6 +40,11 @@ export type Submission = Omit<Origin, 'id'> & {
   files?: readonly FileRef[]
   messageId?: string
   interrupt?: boolean
+}
+
+interface Creation extends Pick<CommitOptions, 'requestKeys' | 'parent'> {
+  actor: string
+  history?: { state: State; events: TaskEvent[] }
 }
 
 const requestKey = (name: unknown, request?: unknown): RequestKey => ({
@@ -136,19 +141,16 @@ export class Tasks {
     throw contended()
   }
 
-  /** Begins a log, after any `history`. Nothing, if its id or one of the keys is taken. */
-  async create(
-    facts: readonly Fact[],
-    {
-      actor,
-      requestKeys,
-      history,
-    }: { actor: string; requestKeys?: RequestKey[]; history?: { state: State; events: TaskEvent[] } },
-  ): Promise<State | undefined> {
+  /** Begins a log, after any `history`. Nothing, if its id or one of the keys is taken, or its `parent` has moved on. */
+  async create(facts: readonly Fact[], { actor, requestKeys, parent, history }: Creation): Promise<State | undefined> {
     const { state, events } = advance(history?.state, facts, { at: this.#context.clock.now(), actor })
     const change = { state: state as State, events: [...(history?.events ?? []), ...events] }
     await this.#files.bring(undefined, change.state)
-    const committed = await this.#log.commit(undefined, change, { requestKeys, inherited: history?.events.length })
+    const committed = await this.#log.commit(undefined, change, {
+      requestKeys,
+      parent,
+      inherited: history?.events.length,
+    })
     return committed.outcome === 'landed' ? this.#wake(undefined, committed) : undefined
   }
 

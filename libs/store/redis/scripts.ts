@@ -10,10 +10,11 @@ export const UNTIL_PAUSES_CHANGE = 2 ** 50
 /**
  * Runs a task's commands, if its last commit is still the one that the writer saw.
  *
- * KEYS: the task, the job's lock, the request keys, the queued turns, the groups' ranks, the pauses, then the commands' keys.
+ * KEYS: the task, the job's lock, the request keys, the queued turns, the groups' ranks, the pauses, the parent, then
+ *   the commands' keys.
  * ARGV: the commit seen, the new commit, the lock's token or '', the task's id, the group if a turn joins the queue or
- *   '', the queue's limit, the version of the pauses that the writer saw or '', the number of request keys,
- *   each key, then the commands.
+ *   '', the queue's limit, the version of the pauses that the writer saw or '', the parent's commit that it saw or '',
+ *   the number of request keys, each key, then the commands.
  * Returns: the outcome, the time, and the turn's rank.
  */
 const commit = `${NOW}
@@ -22,8 +23,10 @@ local head = redis.call('HGET', KEYS[1], 'head') or ''
 if head == ARGV[2] then return {'landed', now} end
 if head ~= ARGV[1] then return {'conflict', now} end
 if ARGV[7] ~= '' and (redis.call('HGET', KEYS[6], 'version') or '0') ~= ARGV[7] then return {'conflict', now} end
-local at = 9 + ARGV[8]
-for key = 9, at - 1 do
+-- An archived parent's head ends with its commit too.
+if ARGV[8] ~= '' and (redis.call('HGET', KEYS[7], 'head') or ''):match('%S*$') ~= ARGV[8] then return {'conflict', now} end
+local at = 10 + ARGV[9]
+for key = 10, at - 1 do
   if redis.call('HEXISTS', KEYS[3], ARGV[key]) == 1 then return {'conflict', now} end
 end
 
