@@ -69,10 +69,10 @@ export class Audit {
 
   logged(event: TaskEvent, writer: Writer | undefined) {
     const { turn, last } = this
-    // A parked task's clock runs only in the job that ends its wait.
+    // A parked task's clock runs only in the job that ends its wait, which an event from outside does not restart.
     const since = Math.max(last.at || event.at, turn.isParked ? (event.job ?? event.at) : 0)
     if (!this.isAtGate) turn.unwaitedMs += event.at - since
-    last.at = event.at
+    if (!turn.isParked || turn.isOver || event.job !== undefined) last.at = event.at
     promise('history', !turn.isOver || LATE.includes(event.type), `${event.type} after the turn ended`)
     promise('history', !writer || writer.hasLease || REPORTS.includes(event.type), `${event.type} without the lease`)
     switch (event.type) {
