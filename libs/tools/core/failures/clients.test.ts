@@ -1,6 +1,5 @@
 // Real clients, failing against servers on this machine.
 import { execFile } from 'node:child_process'
-import { hasSubscribers } from 'node:diagnostics_channel'
 import { once } from 'node:events'
 import http from 'node:http'
 import net from 'node:net'
@@ -110,10 +109,16 @@ describe('requests', () => {
     expect(await Promise.all(sends.map((send) => judged(inOwnWords(send))))).toEqual(['error', 'error'])
   })
 
+  // In a process of its own, since a write that another test file left hanging keeps this one's channels subscribed.
   test('are watched only while a write runs', async () => {
-    const isWatching = () => hasSubscribers('undici:request:create')
-    const during = async (effect) => (await run({ effect, run: isWatching })).outcome.result
-    expect([await during('write'), await during('read'), isWatching()]).toEqual(['true', 'false', false])
+    const program = `import { hasSubscribers } from 'node:diagnostics_channel'
+      import { run } from '${new URL('../../test/setup.ts', import.meta.url)}'
+      const isWatching = () => hasSubscribers('undici:request:create')
+      const during = async (effect) => (await run({ effect, run: isWatching })).outcome.result
+      console.log(JSON.stringify([await during('write'), await during('read'), isWatching()]))`
+    const args = ['--import', 'tsx', '--conditions', 'pawl-source', '--input-type=module', '--eval', program]
+    const { stdout } = await promisify(execFile)(process.execPath, args)
+    expect(JSON.parse(stdout)).toEqual(['true', 'false', false])
   })
 })
 
