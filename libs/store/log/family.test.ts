@@ -1,15 +1,16 @@
 import { jest } from '@jest/globals'
+import { openHistory } from '#libs/history'
 import { beginTurn, cancel, recordReply } from '#libs/loop'
-import { deferred, startRedis } from '../../../test/support/processes.ts'
+import { afterTest, deferred, scratchDirectory, startRedis } from '../../../test/support/processes.ts'
 import { submitTo, testStore, USER } from '../../../test/support/store.ts'
 import { LIMITS, replyOf } from '../../loop/test/fixtures.ts'
 
 const cancelled = (state) => cancel(state, 'app')
 
 /** Commits a delegation while the backlog is full, so that its child is in the parent's log but does not exist. */
-async function parentWithUnbornChild() {
+async function parentWithUnbornChild(options = {}) {
   const redis = await startRedis()
-  const store = await testStore(redis.url, { maxBacklog: 1 })
+  const store = await testStore(redis.url, { maxBacklog: 1, ...options })
   const { id } = (await submitTo(store)).state.origin
   await store.tasks.apply(id, (state) => beginTurn(state, LIMITS, 'Work.'), USER)
   const other = (await submitTo(store)).state.origin.id
@@ -57,6 +58,22 @@ test('a child whose parent is cancelled before it exists can never start', async
   await makeRoom()
   await store.family.align(id)
   expect(await store.catalog.task(child)).toMatchObject({ status: 'cancelled', steps: 0 })
+})
+
+test('an archived parent can still settle a child that was never created', async () => {
+  const history = await openHistory({ url: `sqlite:${scratchDirectory()}/history.db`, namespace: 'pawl', log: console })
+  afterTest(() => history.close())
+  const { redis, store, id, child } = await parentWithUnbornChild({ database: history.database })
+  // As if the process died after the cancellation, and its chore was lost.
+  const align = jest.spyOn(store.family, 'align').mockResolvedValue()
+  await store.tasks.apply(id, cancelled, USER)
+  redis.command('del', redis.command('keys', '*due:chore'))
+  await store.archiver.archive(Infinity, new AbortController().signal)
+  expect(await store.log.read(id, { onlyInRedis: true })).toBeUndefined()
+
+  align.mockRestore()
+  await store.family.align(id)
+  expect((await store.tasks.load(id)).children).toMatchObject([{ task: child, status: 'cancelled' }])
 })
 
 test.each(['child', 'parent'])(

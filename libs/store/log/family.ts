@@ -16,7 +16,7 @@ import {
 import type { Context } from '../context.ts'
 import type { ChoreKind } from '../queue/chore-kind.ts'
 import type { Shard } from '../redis/keys.ts'
-import type { Log } from './log.ts'
+import type { Head, Log } from './log.ts'
 import { contended, MAX_CONFLICTS } from './refusals.ts'
 import type { Tasks } from './tasks.ts'
 
@@ -54,21 +54,22 @@ export class Family {
 
   /** Creates the children that the parent's log names, cancels those it no longer waits for, and logs their news. */
   async align(parentOrChild: string): Promise<void> {
-    const given = await this.#tasks.load(parentOrChild)
-    const parent = given?.origin.parent ? await this.#tasks.load(given.origin.parent) : given
-    for (const child of parent ? unsettledChildren(parent) : []) await this.#align(parent as State, child)
+    const given = await this.#log.read(parentOrChild)
+    const parent = given?.state.origin.parent ? await this.#log.read(given.state.origin.parent) : given
+    if (!parent) return
+    for (const child of unsettledChildren(parent.state)) await this.#align(parent, child)
   }
 
-  async #align(parent: State, child: Child): Promise<void> {
-    const found = (await this.#tasks.load(child.task)) ?? (await this.#create(parent.origin.id, child.task))
-    if (!found) return
-    let state = found
+  async #align(head: Head, child: Child): Promise<void> {
+    const parent = head.state
+    let state = (await this.#tasks.load(child.task)) ?? (await this.#create(head, child.task))
+    if (!state) return
     if (isAwaited(parent, child) ? isInterrupted(parent, state) : !state.turn.ending) {
       state = await this.#tasks.apply(child.task, (now) => (now.turn.ending ? [] : cancel(now, CANCELLED_BY)), SYSTEM)
     }
     // News may be overtaken while it is being logged, so it is read again until it stands.
     for (;;) {
-      const told = state
+      const told: State = state
       await this.#tasks.apply(parent.origin.id, (now) => hearFromChild(now, told), SYSTEM)
       if (told.turn.ending) return
       state = (await this.#tasks.load(child.task)) ?? told
@@ -80,9 +81,9 @@ export class Family {
    * One that is no longer wanted is created all the same, as cancelled, so that a slower process cannot start it.
    * Nothing, if it is missing because it has been deleted: its parent has then heard of its end, or is gone too.
    */
-  async #create(parentId: string, task: string): Promise<State | undefined> {
+  async #create(seen: Head, task: string): Promise<State | undefined> {
     for (let tries = 0; tries < MAX_CONFLICTS; tries++) {
-      const parent = await this.#log.read(parentId)
+      const parent = tries === 0 ? seen : await this.#log.read(seen.state.origin.id)
       const child = parent && unsettledChildren(parent.state).find((each) => each.task === task)
       if (!child) return undefined
       const facts = createChild(parent.state, child)
